@@ -1,0 +1,28 @@
+// What code made at build time takes for granted, and a launch must show before running it.
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+#include <string_view>
+
+#include "analysis/facts.hpp"
+
+namespace cyoffload::analysis {
+
+struct Assumptions {
+  std::set<ir::StmtId> never_taken;     // Guards.
+  std::set<ir::StmtId> exact;           // No integer operation in these statements wraps.
+  std::set<ir::StmtId> independent;     // Inner loops.
+  std::map<ir::VarId, int64_t> equals;  // `in` variables, such as strides.
+  std::set<ir::ArrayId> separate;       // These are Sharing::Separate.
+  bool unaliased = false;               // No array is `aliased`.
+};
+
+// Modules embed this text.
+std::string to_text(const Assumptions& assumptions);
+Assumptions parse_assumptions(std::string_view text);
+
+bool hold(const Assumptions& assumptions, const Facts& facts);
+
+}  // namespace cyoffload::analysis

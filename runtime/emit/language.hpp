@@ -1,0 +1,7 @@
+#pragma once
+
+namespace cyoffload::emit {
+
+enum class Language { C, OpenCL, Cuda };
+
+}  // namespace cyoffload::emit

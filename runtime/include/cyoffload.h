@@ -1,0 +1,81 @@
+/* The C interface between built modules and the runtime.
+   Modules carry a copy of this text, so structs only ever grow at their ends. */
+#ifndef CYOFFLOAD_H
+#define CYOFFLOAD_H
+
+#include <stdint.h>
+
+/* One argument or result: docs/ir.md gives the order and the encoding. */
+typedef union cyoffload_slot {
+  int64_t i;
+  double f;
+  void* p;
+} cyoffload_slot;
+
+/* What the module must do after asking for a launch. */
+enum {
+  CYOFFLOAD_DONE = 0,   /* Nothing: the `out` slots hold the results. */
+  CYOFFLOAD_FAILED = 1, /* Raise `call.error`; the `out` slots hold the results so far. */
+  CYOFFLOAD_SERIAL = 2, /* Run the original loop from `call.resume`, as if there were no OpenMP. */
+  CYOFFLOAD_STOCK = 3   /* Run the whole original loop as stock Cython would. */
+};
+
+enum { CYOFFLOAD_BASELINE = 0, CYOFFLOAD_AVX2 = 1, CYOFFLOAD_AVX512 = 2 };
+
+/* A run of iterations for the module's CPU code. */
+typedef struct cyoffload_task {
+  const cyoffload_slot* arguments;
+  const cyoffload_slot* locals; /* Memory for each `local` array whose size is not a constant. */
+  int64_t begin, end;
+  cyoffload_slot* state; /* Receives the region's state variables. */
+  int64_t stopped_at;    /* With `error`: the iteration that failed. */
+  int32_t error;
+} cyoffload_task;
+
+/* One version of a region's CPU code. */
+typedef struct cyoffload_variant {
+  void (*run)(cyoffload_task* task);
+  int32_t instruction_set;
+  const char* assumes; /* What a launch must show before it may run this version. */
+} cyoffload_variant;
+
+typedef struct cyoffload_region {
+  uint32_t size; /* Of this struct, as the module knew it. */
+  int32_t line;
+  const char* file;
+  const char* function;
+  const char* pin;    /* From the file header, or null. */
+  const char* reason; /* Why it is left to Cython, or null. */
+  int32_t fallback;   /* CYOFFLOAD_SERIAL or CYOFFLOAD_STOCK: how the original loop is to run. */
+  int32_t variant_count;
+  const cyoffload_variant* variants; /* The best comes first; the last assumes nothing. */
+  const char* ir;                    /* Null when it is left to Cython. */
+  void* loaded;                      /* The runtime's; starts as null. */
+} cyoffload_region;
+
+/* Runs body(context, thread) on up to `threads` threads of the module's OpenMP team. */
+typedef void (*cyoffload_team)(int32_t threads, void (*body)(void* context, int32_t thread),
+                               void* context);
+
+/* One launch. */
+typedef struct cyoffload_call {
+  uint32_t size;   /* Of this struct, as the module knew it. */
+  int32_t threads; /* The cap from `num_threads=` and OpenMP's settings; 0 for none. */
+  cyoffload_slot* arguments;
+  cyoffload_team team; /* Null in a module without OpenMP. */
+  int64_t resume;      /* With CYOFFLOAD_SERIAL: the iterations before this one are done. */
+  int32_t error;       /* With CYOFFLOAD_FAILED: the code of the `fail` statement. */
+  int64_t ticket;      /* Not 0: call `finish` after running the original loop. */
+} cyoffload_call;
+
+typedef struct cyoffload_table {
+  uint32_t size; /* Of this struct, as the runtime knows it. */
+  /* Not 0 while a pin, a trace or the log wants to see even the tiniest launch. */
+  const volatile int32_t* watched;
+  int32_t (*launch)(cyoffload_region* region, cyoffload_call* call);
+  void (*finish)(cyoffload_region* region, cyoffload_call* call);
+} cyoffload_table;
+
+#define CYOFFLOAD_CAPSULE "cyoffload._runtime.table"
+
+#endif

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "ir/region.hpp"
+
+namespace cyoffload::transform {
+
+// Propagates constants and copies, takes decided branches, turns exits into branches where that
+// needs no copy, and drops what has no effect. Variables and arrays keep their numbers.
+ir::Region simplify(ir::Region region);
+
+}  // namespace cyoffload::transform
