@@ -1,0 +1,28 @@
+"""What became of each region of a file."""
+
+import json
+import os
+from dataclasses import asdict, dataclass
+
+
+@dataclass(frozen=True)
+class RegionReport:
+    """Where one region can run and, where it cannot, why not."""
+
+    file: str
+    line: int
+    function: str
+    kind: str
+    devices: list[str]
+    reason: str  # The cause, then on a second line the way out; empty when every device takes it.
+    reason_line: int  # 0 when the reason is about the region as a whole.
+    ir: str  # Empty when the region could not be lowered.
+
+
+def append_report(file: str, regions: list[RegionReport]) -> None:
+    """Adds a line for this compile to the file that CYOFFLOAD_REPORT names, if any."""
+    if path := os.environ.get("CYOFFLOAD_REPORT"):
+        line = json.dumps({"file": file, "regions": [asdict(region) for region in regions]})
+        # One unbuffered write keeps the lines of parallel compiles apart.
+        with open(path, "ab", buffering=0) as report:
+            report.write(line.encode() + b"\n")
