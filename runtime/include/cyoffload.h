@@ -17,7 +17,8 @@ enum {
   CYOFFLOAD_DONE = 0,   /* Nothing: the `out` slots hold the results. */
   CYOFFLOAD_FAILED = 1, /* Raise `call.error`; the `out` slots hold the results so far. */
   CYOFFLOAD_SERIAL = 2, /* Run the original loop from `call.resume`, as if there were no OpenMP. */
-  CYOFFLOAD_STOCK = 3   /* Run the whole original loop as stock Cython would. */
+  CYOFFLOAD_STOCK = 3,  /* Run the whole original loop as stock Cython would. */
+  CYOFFLOAD_RAISED = 4  /* Nothing ran, and a Python exception is set: propagate it. */
 };
 
 enum { CYOFFLOAD_BASELINE = 0, CYOFFLOAD_AVX2 = 1, CYOFFLOAD_AVX512 = 2 };
@@ -66,6 +67,7 @@ typedef struct cyoffload_call {
   int64_t resume;      /* With CYOFFLOAD_SERIAL: the iterations before this one are done. */
   int32_t error;       /* With CYOFFLOAD_FAILED: the code of the `fail` statement. */
   int64_t ticket;      /* Not 0: call `finish` after running the original loop. */
+  int32_t can_raise;   /* Not 0: the calling function can propagate CYOFFLOAD_RAISED. */
 } cyoffload_call;
 
 typedef struct cyoffload_table {
