@@ -1,0 +1,115 @@
+// What the runtime needs from a GPU. A back end is a folder that implements these classes.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <stdexcept>
+#include <string>
+
+#include "compile/kernel.hpp"
+
+namespace cyoffload::device {
+
+enum class Fault {
+  Build,     // The compiler refused a kernel. The message holds its log.
+  NoMemory,  // Less may work.
+  Failed,    // One call failed, or the device could not be started. A later try may work.
+  Lost,      // This process can never use the device again.
+};
+
+struct Error : std::runtime_error {
+  Error(Fault fault, const std::string& message) : std::runtime_error(message), fault(fault) {}
+  Fault fault;
+};
+
+// What is known of a device without starting it.
+struct Info {
+  std::string name;         // "cuda:0"
+  std::string kind;         // "cuda" or "opencl"
+  std::string description;  // The vendor's name for it.
+  std::string identity;     // Equal for like hardware under a like driver: the key to its history.
+  compile::Target target;
+  int64_t memory = 0;
+  int64_t max_buffer = 0;
+  int64_t alignment = 256;         // Of the offset in an Argument.
+  int64_t max_argument_bytes = 0;  // Of one kernel, in all.
+  double clock_hz = 0;
+  double memory_bandwidth = 0;       // In bytes a second, or 0 if the driver does not say.
+  double float_to_double_speed = 0;  // How much faster `float` is, or 0 likewise.
+  bool is_cpu = false;
+  bool driven_by_cuda = false;  // An OpenCL device that is also listed as a CUDA device.
+  bool shares_host_memory = false;
+  bool has_watchdog = false;  // It drives a display, and kills kernels after a few seconds.
+};
+
+class Buffer {
+ public:
+  virtual ~Buffer() = default;
+};
+
+// Host memory that the device can copy at full speed.
+class Pinned {
+ public:
+  virtual ~Pinned() = default;
+  virtual char* data() const = 0;
+};
+
+struct Source {
+  std::string text;
+  std::string entry = compile::kKernelName;
+  bool contract = false;  // Whether multiplications and additions may be fused.
+
+  auto operator<=>(const Source&) const = default;
+};
+
+// A built kernel. Any number of threads may launch it at once.
+class Program {
+ public:
+  virtual ~Program() = default;
+  virtual int max_group_size() const = 0;
+};
+
+// Part of a buffer or, when `buffer` is null, an 8-byte scalar.
+struct Argument {
+  const Buffer* buffer = nullptr;
+  int64_t offset = 0, bytes = 0;
+  cyoffload_slot scalar{};
+};
+
+// Commands run in order, in the background, and may report a failure only at `wait`. Their memory
+// must outlive them. One thread at a time may use a queue.
+class Queue {
+ public:
+  virtual ~Queue() = default;
+  virtual void upload(const Buffer& to, int64_t offset, const char* from, int64_t bytes) = 0;
+  virtual void download(char* to, const Buffer& from, int64_t offset, int64_t bytes) = 0;
+  virtual void fill(const Buffer& buffer, int64_t offset, int64_t bytes, uint8_t value) = 0;
+  virtual void launch(const Program& program, const compile::Shape& shape,
+                      std::span<const Argument> arguments) = 0;
+  virtual void wait() = 0;
+};
+
+// Any thread may call these. The first call starts the driver, which can take 300 ms. Every
+// failure is an Error. A device must outlive what it makes.
+class Device {
+ public:
+  explicit Device(Info info) : info_(std::move(info)) {}
+  virtual ~Device() = default;
+
+  const Info& info() const { return info_; }
+  virtual bool started() const = 0;
+
+  virtual std::unique_ptr<Buffer> allocate(int64_t bytes) = 0;
+  virtual std::unique_ptr<Pinned> allocate_pinned(int64_t bytes) = 0;
+  // A buffer that kernels may only read, and that is the host's memory itself. Null if the device
+  // cannot do that. Borrowed memory must not overlap.
+  virtual std::unique_ptr<Buffer> borrow(const char* host, int64_t bytes) = 0;
+  virtual std::unique_ptr<Queue> make_queue() = 0;
+  virtual std::unique_ptr<Program> build(const Source& source) = 0;  // Through the kernel cache.
+
+ private:
+  Info info_;
+};
+
+}  // namespace cyoffload::device
