@@ -1,2 +1,4 @@
 runtime_sources += files(
+  'pin.cpp',
+  'trace.cpp',
 )

@@ -1,0 +1,52 @@
+// The record of where launches ran, and who is collecting it.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <thread>
+#include <vector>
+
+namespace cyoffload::schedule {
+
+struct Record {
+  std::string file, function;
+  int line = 0;
+  std::string device;  // "cpu", "cuda:0" and so on, or "stock" for the original loop.
+  std::string reason;
+  int64_t iterations = 0;  // 0 for a loop that the build left to Cython.
+  int thread_cap = 0;      // From `num_threads=` and OpenMP's settings; 0 for none.
+  double seconds = 0, predicted_seconds = 0;
+  int64_t bytes_to_device = 0, bytes_to_host = 0;
+};
+
+// One line, for the log.
+std::string to_text(const Record& record);
+
+// The open traces. The caller locks.
+class Traces {
+ public:
+  using Id = int64_t;
+
+  // A trace sees the launches of the thread that opened it. With `other_threads`, it also sees
+  // those of every thread that has no trace of its own.
+  Id open(bool other_threads);
+  void close(Id id);
+  int size() const { return static_cast<int>(open_.size()); }
+
+  void add(const Record& record);
+
+  // What the trace has seen since the last call.
+  std::vector<Record> take(Id id);
+
+ private:
+  struct Trace {
+    std::thread::id thread;
+    bool other_threads;
+    std::vector<Record> records;
+  };
+  std::map<Id, Trace> open_;
+  Id last_id_ = 0;
+};
+
+}  // namespace cyoffload::schedule
