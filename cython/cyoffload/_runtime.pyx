@@ -52,7 +52,7 @@ cdef string encoded(text) except *:
 
 
 cdef str decoded(const string& text):
-    return (<bytes>text).decode("utf-8", "surrogateescape")
+    return text.decode("utf-8", "surrogateescape")
 
 
 cdef list all_decoded(const vector[string]& texts):

@@ -1,4 +1,4 @@
-add_languages('cython', native: false)
+add_languages('c', 'cython', native: false)
 py = import('python').find_installation(pure: false)
 
 py.extension_module(
