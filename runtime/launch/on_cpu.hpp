@@ -1,0 +1,56 @@
+// Runs a launch's iterations with the module's CPU code.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "analysis/facts.hpp"
+#include "cpu/pool.hpp"
+
+namespace cyoffload::launch {
+
+// The widest that this processor has, or a narrower one named by CYOFFLOAD_INSTRUCTION_SET. Throws
+// std::invalid_argument, listing the choices, when that names none. Ask once.
+int32_t usable_instruction_set();
+
+// What follows from the facts alone. It stays right for as long as they hold.
+struct CpuPlan {
+  const cyoffload_variant* variant = nullptr;
+  std::vector<int> slot_of_array;
+  std::vector<ir::ArrayId> copied;   // Each thread needs its own.
+  std::vector<int64_t> local_bytes;  // For each of the task's `locals`.
+  int64_t inner_trips = 1;           // Of the inner loop that threads may share, if there is one.
+  bool ordered_state = false;        // How iterations are grouped shows in the result.
+  bool one_thread = false;           // Private copies cannot be made.
+  const char* obstacle = nullptr;    // Why only the original loop can run, or null.
+};
+
+// `facts` are a launch's, and found its iterations independent. Takes a few microseconds.
+CpuPlan plan_for_cpu(const cyoffload_region& module, const analysis::Facts& facts,
+                     int32_t instruction_set);
+
+struct CpuJob {
+  const cyoffload_slot* arguments = nullptr;
+  int64_t begin = 0, end = 0;
+  double cycles = 0;    // Of these iterations in the original loop, on one core.
+  bool uneven = false;  // Iterations differ in cost, or it depends on data.
+  int threads = 0;      // The cap; 0 for none.
+  cyoffload_team team = nullptr;
+};
+
+struct CpuOutcome {
+  int32_t error = 0;       // Of the lowest iteration that failed, or 0.
+  int64_t stopped_at = 0;  // That iteration, or else the job's end. All before it are complete.
+  int threads = 1;         // How many took part.
+};
+
+// How many threads the job pays for.
+int threads_for(cpu::Pool& pool, const CpuPlan& plan, const CpuJob& job);
+
+// Folds the iterations' state into `variables`, which are indexed by VarId. If it throws
+// std::bad_alloc, nothing has run.
+CpuOutcome run_on_cpu(cpu::Pool& pool, const analysis::Facts& facts, const CpuPlan& plan,
+                      const CpuJob& job, std::span<ir::Value> variables);
+
+}  // namespace cyoffload::launch
