@@ -1,2 +1,5 @@
 runtime_sources += files(
+  'crew.cpp',
+  'pool.cpp',
+  'processors.cpp',
 )

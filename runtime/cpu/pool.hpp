@@ -42,9 +42,10 @@ class Pool {
   void unbind_this_thread();
 
  private:
+  struct Generation;
   Crew& crew();
 
-  std::atomic<Crew*> crew_ = nullptr;
+  std::atomic<Generation*> generation_ = nullptr;
   std::atomic<int> chosen_limit_ = 0;
 };
 
