@@ -9,3 +9,12 @@ py.extension_module(
   subdir: 'cyoffload',
   install: true,
 )
+
+install_subdir(
+  '.',
+  install_dir: py.get_install_dir() / 'cyoffload',
+  strip_directory: true,
+  exclude_files: ['meson.build', '_runtime.pyx'],
+  exclude_directories: ['__pycache__'],
+  install_tag: 'python-runtime',
+)
