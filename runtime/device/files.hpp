@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace cyoffload::device {
 
@@ -23,7 +24,11 @@ bool write_checked(const std::filesystem::path& path, std::string_view contents)
 // Nothing if the file is missing or damaged, or if another user could have written it.
 std::optional<std::string> read_checked(const std::filesystem::path& path);
 
-// Removes the files in the folder that were changed longest ago, until the rest fit.
+// Sorted. Empty if the folder cannot be read.
+std::vector<std::filesystem::path> files_in(const std::filesystem::path& folder);
+
+// Of the files whose names start with a digest, removes those changed longest ago until the rest
+// fit.
 void trim_folder(const std::filesystem::path& folder, int64_t max_bytes);
 
 }  // namespace cyoffload::device

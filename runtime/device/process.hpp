@@ -2,7 +2,8 @@
 #pragma once
 
 #include <atomic>
-#include <cstdint>
+#include <csignal>
+#include <string>
 
 namespace cyoffload::device {
 
@@ -15,6 +16,7 @@ void require_drivers();
 // Waits for the driver starts and builds in flight, and refuses all later calls. It runs at exit,
 // but a compiler may register its own exit handlers later, so call it earlier where possible.
 void shut_down();
+bool shutting_down();
 
 // Held while a driver starts or builds. Threads that the driver makes meanwhile block signals.
 class DriverWork {
@@ -25,7 +27,7 @@ class DriverWork {
   DriverWork& operator=(const DriverWork&) = delete;
 
  private:
-  uint64_t signals_ = 0;
+  sigset_t previous_signals_;
 };
 
 // A forked child finds it unlocked, so what it guards must be valid at every moment.
@@ -37,5 +39,8 @@ class ForkSafeMutex {
  private:
   std::atomic<int> holder_{0};  // A process id.
 };
+
+// Empty if the variable is not set.
+std::string environment(const char* name);
 
 }  // namespace cyoffload::device

@@ -1,0 +1,104 @@
+#include "device/cuda/nvrtc.hpp"
+
+#include <fmt/core.h>
+
+#include "device/files.hpp"
+#include "device/library.hpp"
+#include "device/process.hpp"
+
+namespace cyoffload::device::cuda {
+namespace {
+
+namespace fs = std::filesystem;
+
+// NVRTC loads its built-ins by name alone, which fails in a folder that the loader does not search.
+void load_builtins_beside(const fs::path& library) {
+  for (const fs::path& file : files_in(library.parent_path())) {
+    if (file.filename().string().starts_with("libnvrtc-builtins.so.")) Library{file.string()};
+  }
+}
+
+}  // namespace
+
+std::vector<std::string> nvrtc_candidates(const std::vector<fs::path>& package_folders) {
+  std::vector<fs::path> folders;
+  for (const fs::path& packages : package_folders) {
+    folders.push_back(packages / "nvidia/cu13/lib");
+    folders.push_back(packages / "nvidia/cuda_nvrtc/lib");
+  }
+  folders.push_back(fs::path(environment("CONDA_PREFIX")) / "lib");
+  folders.push_back(fs::path(environment("CUDA_HOME")) / "lib64");
+  folders.push_back(fs::path(environment("CUDA_PATH")) / "lib64");
+  folders.push_back("/usr/local/cuda/lib64");
+
+  const char* const names[] = {"libnvrtc.so.13", "libnvrtc.so.12"};
+  std::vector<std::string> candidates;
+  for (const fs::path& folder : folders) {
+    for (const char* name : names) {
+      std::error_code ignored;
+      if (folder.is_absolute() && fs::exists(folder / name, ignored)) {
+        candidates.push_back(folder / name);
+      }
+    }
+  }
+  candidates.insert(candidates.end(), std::begin(names), std::end(names));
+  return candidates;
+}
+
+Compiler::Compiler(const std::string& library) {
+  const Library loaded(library);
+#define CYOFFLOAD_BIND(name, symbol, ...) loaded.bind(name, #symbol);
+  CYOFFLOAD_NVRTC_FUNCTIONS(CYOFFLOAD_BIND)
+#undef CYOFFLOAD_BIND
+  load_builtins_beside(library);
+}
+
+std::optional<Compiler> Compiler::find(const std::vector<fs::path>& package_folders) {
+  for (const std::string& library : nvrtc_candidates(package_folders)) {
+    try {
+      return Compiler(library);
+    } catch (const Error&) {
+      continue;
+    }
+  }
+  return std::nullopt;
+}
+
+std::pair<int, int> Compiler::version() const {
+  std::pair<int, int> version;
+  version_(&version.first, &version.second);
+  return version;
+}
+
+std::vector<int> Compiler::architectures() const {
+  int count = 0;
+  architecture_count_(&count);
+  std::vector<int> architectures(count);
+  architectures_(architectures.data());
+  return architectures;
+}
+
+std::string Compiler::compile(const Source& source, int architecture) const {
+  Unit unit = nullptr;
+  if (create_(&unit, source.text.c_str(), "kernel.cu", 0, nullptr, nullptr) != 0) {
+    throw Error(Fault::Failed, "NVRTC cannot start a compilation.");
+  }
+  const std::unique_ptr<Unit, int (*)(Unit*)> owner(&unit, destroy_);
+  const auto fetch = [&](auto size_of, auto copy) {
+    size_t size = 0;
+    size_of(unit, &size);
+    std::string bytes(size, '\0');
+    copy(unit, bytes.data());
+    return bytes;
+  };
+
+  const std::string target = fmt::format("--gpu-architecture=sm_{}", architecture);
+  const char* const options[] = {target.c_str(), source.contract ? "--fmad=true" : "--fmad=false"};
+  if (compile_(unit, std::size(options), options) != 0) {
+    throw Error(Fault::Build,
+                fmt::format("NVRTC refused the kernel:\n{}", fetch(log_size_, log_).c_str()));
+  }
+  return fetch(binary_size_, binary_);
+}
+
+}  // namespace cyoffload::device::cuda

@@ -1,0 +1,86 @@
+#include "device/process.hpp"
+
+#include <pthread.h>
+#include <unistd.h>
+
+#include <cstdlib>
+
+#include "device/device.hpp"
+
+namespace cyoffload::device {
+namespace {
+
+// These describe the process, as the drivers' own state does, and not one runtime object.
+std::atomic<bool> forked{false};
+std::atomic<bool> exiting{false};
+std::atomic<int> work_in_flight{0};
+
+void watch_forks() {
+  pthread_atfork(nullptr, nullptr, [] {
+    forked = true;
+    work_in_flight = 0;
+  });
+}
+
+void end_work() {
+  --work_in_flight;
+  work_in_flight.notify_all();
+}
+
+}  // namespace
+
+bool drivers_usable() { return !forked && !exiting; }
+
+void require_drivers() {
+  if (forked) {
+    throw Error(Fault::Lost,
+                "this process was forked after a GPU driver had started.\n"
+                "Start workers with the 'spawn' or 'forkserver' method.");
+  }
+  if (exiting) throw Error(Fault::Lost, "the process is exiting.");
+}
+
+void shut_down() {
+  exiting = true;
+  while (const int count = work_in_flight) work_in_flight.wait(count);
+}
+
+bool shutting_down() { return exiting; }
+
+DriverWork::DriverWork() {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, watch_forks);
+  ++work_in_flight;
+  if (!drivers_usable()) {
+    end_work();
+    require_drivers();
+  }
+  sigset_t blocked;
+  sigfillset(&blocked);
+  for (int fault : {SIGSEGV, SIGBUS, SIGFPE, SIGILL}) sigdelset(&blocked, fault);
+  pthread_sigmask(SIG_BLOCK, &blocked, &previous_signals_);
+}
+
+DriverWork::~DriverWork() {
+  // Exit handlers run newest first, so this one precedes any that the driver has just added.
+  std::atexit(shut_down);
+  end_work();
+  pthread_sigmask(SIG_SETMASK, &previous_signals_, nullptr);
+}
+
+void ForkSafeMutex::lock() {
+  const int self = getpid();
+  while (holder_.exchange(self) == self) holder_.wait(self);
+}
+
+void ForkSafeMutex::unlock() {
+  holder_ = 0;
+  holder_.notify_all();
+}
+
+std::string environment(const char* name) {
+  const char* value = std::getenv(name);
+  return value ? value : "";
+}
+
+}  // namespace cyoffload::device
