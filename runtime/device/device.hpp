@@ -29,7 +29,7 @@ struct Info {
   std::string kind;         // "cuda" or "opencl"
   std::string description;  // The vendor's name for it.
   std::string identity;     // Equal for like hardware under a like driver: the key to its history.
-  std::string uuid;  // Of this very card, if the driver tells.
+  std::string uuid;         // Of this very card, if the driver tells.
   compile::Target target;
   int64_t memory = 0;
   int64_t max_buffer = 0;

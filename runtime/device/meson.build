@@ -1,2 +1,21 @@
+# Only the headers: drivers are loaded at run time.
+meson.get_compiler('cpp').has_header('CL/cl_icd.h', required: true)
+
 runtime_sources += files(
+  'child.cpp',
+  'cuda/device.cpp',
+  'cuda/driver.cpp',
+  'cuda/inspect.cpp',
+  'cuda/nvrtc.cpp',
+  'files.cpp',
+  'kernel_cache.cpp',
+  'opencl/device.cpp',
+  'opencl/driver.cpp',
+  'opencl/inspect.cpp',
+  'probe.cpp',
+  'process.cpp',
+  'registry.cpp',
 )
+
+# Whatever links the runtime builds this as `cyoffload-probe` in its own folder.
+probe_source = files('probe_main.cpp')

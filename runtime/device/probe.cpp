@@ -21,8 +21,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Info, kind, description, identity, uuid, targ
                                    max_buffer, alignment, max_argument_bytes, clock_hz,
                                    memory_bandwidth, float_to_double_speed, is_cpu,
                                    shares_host_memory, has_watchdog)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Card, info, driver, platform, index, number, is_nvidia, compiler, compiler_version,
-                                   architecture)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Card, info, driver, platform, index, number, is_nvidia, compiler,
+                                   compiler_version, architecture)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Problem, cause, cure)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Report, cards, problems)
 
@@ -34,9 +34,9 @@ using namespace std::chrono_literals;
 constexpr int64_t kRememberedBytes = 256 << 10;
 
 // Variables that start with one of these choose drivers, or the devices that they show.
-constexpr std::string_view kDriverVariables[] = {"CUDA_", "NVIDIA_", "OCL", "POCL_", "RUSTICL_",
-                                                 "GPU_",  "ROCR_",   "HIP_", "HSA_", "ZE_",
-                                                 "LD_LIBRARY_PATH="};
+constexpr std::string_view kDriverVariables[] = {
+    "CUDA_", "NVIDIA_", "OCL",  "POCL_", "RUSTICL_",        "GPU_",
+    "ROCR_", "HIP_",    "HSA_", "ZE_",   "LD_LIBRARY_PATH="};
 
 std::optional<Report> from_line(const std::string& line) {
   try {
@@ -112,11 +112,13 @@ Report probe(const Settings& settings, const std::string& kind,
     return only({fmt::format("cannot list devices: {}.", error.what()),
                  "Let this process start that program, or reinstall cyoffload."});
   }
-  const Report report = from_line(answer.line).value_or(
-      only({fmt::format("the driver {} {} while listing its devices.", libraries.front(),
-                        answer.failure),
-            fmt::format("Update or remove that driver. To try it again at once, delete {}.",
-                        path.string())}));
+  const Report report =
+      from_line(answer.line)
+          .value_or(
+              only({fmt::format("the driver {} {} while listing its devices.", libraries.front(),
+                                answer.failure),
+                    fmt::format("Update or remove that driver. To try it again at once, delete {}.",
+                                path.string())}));
   write_checked(path, to_line(report));
   trim_folder(path.parent_path(), kRememberedBytes);
   return report;

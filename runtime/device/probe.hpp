@@ -35,9 +35,9 @@ struct Card {
   int platform = 0, index = 0;
   int number = 0;  // In its name.
   bool is_nvidia = false;
-  std::string compiler;          // CUDA: the NVRTC library that suits it.
+  std::string compiler;  // CUDA: the NVRTC library that suits it.
   std::string compiler_version;
-  int architecture = 0;          // CUDA: 90 for sm_90.
+  int architecture = 0;  // CUDA: 90 for sm_90.
 };
 
 struct Report {

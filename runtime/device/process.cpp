@@ -55,17 +55,12 @@ DriverWork::DriverWork() {
     end_work();
     require_drivers();
   }
-  sigset_t blocked;
-  sigfillset(&blocked);
-  for (int fault : {SIGSEGV, SIGBUS, SIGFPE, SIGILL}) sigdelset(&blocked, fault);
-  pthread_sigmask(SIG_BLOCK, &blocked, &previous_signals_);
 }
 
 DriverWork::~DriverWork() {
   // Exit handlers run newest first, so this one precedes any that the driver has just added.
   std::atexit(shut_down);
   end_work();
-  pthread_sigmask(SIG_SETMASK, &previous_signals_, nullptr);
 }
 
 void ForkSafeMutex::lock() {

@@ -2,8 +2,9 @@
 #pragma once
 
 #include <atomic>
-#include <csignal>
 #include <string>
+
+#include "cpu/signals.hpp"
 
 namespace cyoffload::device {
 
@@ -27,7 +28,7 @@ class DriverWork {
   DriverWork& operator=(const DriverWork&) = delete;
 
  private:
-  sigset_t previous_signals_;
+  cpu::BlockedSignals signals_{cpu::BlockedSignals::All};
 };
 
 // A forked child finds it unlocked, so what it guards must be valid at every moment.

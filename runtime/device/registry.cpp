@@ -14,9 +14,9 @@ namespace cyoffload::device {
 namespace {
 
 // The device files of NVIDIA's driver, of WSL, of Tegra, of AMD's, and of any graphics driver.
-constexpr const char* kGpuFiles[] = {"/dev/nvidiactl", "/proc/driver/nvidia", "/dev/dxg",
-                                     "/dev/nvmap",     "/dev/kfd",            "/dev/dri",
-                                     "/dev/mali0"};
+constexpr const char* kGpuFiles[] = {
+    "/dev/nvidiactl", "/proc/driver/nvidia", "/dev/dxg", "/dev/nvmap", "/dev/kfd",
+    "/dev/dri",       "/dev/mali0"};
 
 using Opener = std::unique_ptr<Device> (*)(const Card&, const std::filesystem::path&);
 
@@ -58,7 +58,8 @@ Listing Registry::list_opencl() {
     all.problems.insert(all.problems.end(), report.problems.begin(), report.problems.end());
     for (Card card : report.cards) {
       card.info.driven_by_cuda =
-          card.is_nvidia && std::ranges::any_of(list(Backend::Cuda).devices, [&](const auto& other) {
+          card.is_nvidia &&
+          std::ranges::any_of(list(Backend::Cuda).devices, [&](const auto& other) {
             return other->info().uuid == card.info.uuid;
           });
       all.cards.push_back(std::move(card));

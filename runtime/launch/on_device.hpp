@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
 #include <limits>
 #include <memory>
 #include <span>
@@ -25,13 +24,11 @@ struct DeviceRequest {
   memory::Team team;
   // The most iterations for one kernel, to keep it short. It changes the order of a float sum.
   int64_t longest_piece = std::numeric_limits<int64_t>::max();
-  std::function<bool()> interrupted;  // If set, asked before each piece, on any thread.
 };
 
 enum class Stop {
   None,
   Status,  // An iteration failed, left the loop or needs the host: the CPU will find out which.
-  Interrupted,
   Build,
   NoMemory,
   Failed,  // The device may work next time.
@@ -89,7 +86,8 @@ class DeviceLaunch {
   Traffic traffic(int64_t begin, int64_t end) const;
   double parallelism(int64_t iterations) const;
 
-  // Builds first if need be. Launches on one device take turns.
+  // Builds first if need be. Launches on one device take turns. SIGINT and SIGALRM reach the
+  // caller only between pieces, with the device idle and no lock held.
   DeviceOutcome run(const DeviceRequest& request);
 
  private:

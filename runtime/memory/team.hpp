@@ -1,15 +1,14 @@
 #pragma once
 
-#include <functional>
+#include "cpu/pool.hpp"
 
 namespace cyoffload::memory {
 
 // The host threads that a launch may copy on.
 struct Team {
-  int size = 1;
-  // Calls `body` once on each of up to `threads` threads, numbered from 0, and waits for them.
-  // Unused when `size` is 1.
-  std::function<void(int threads, const std::function<void(int thread)>& body)> run;
+  cpu::Pool* pool = nullptr;
+  int cap = 0;                      // From `num_threads=`; 0 for none.
+  cyoffload_team openmp = nullptr;  // The module's own team, if it has one.
 };
 
 }  // namespace cyoffload::memory

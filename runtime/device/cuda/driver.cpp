@@ -25,11 +25,11 @@ void Driver::check(Result result, const char* action) const {
   if (result == 0) return;
   const char* text = nullptr;
   error_text(result, &text);
-  const Fault fault = result == kOutOfMemory                    ? Fault::NoMemory
+  const Fault fault = result == kOutOfMemory                     ? Fault::NoMemory
                       : std::ranges::count(kFinalErrors, result) ? Fault::Lost
                                                                  : Fault::Failed;
-  throw Error(fault,
-              fmt::format("CUDA cannot {}: {} (error {}).", action, text ? text : "failed", result));
+  throw Error(
+      fault, fmt::format("CUDA cannot {}: {} (error {}).", action, text ? text : "failed", result));
 }
 
 std::string Driver::uuid_of(int device) const {

@@ -11,22 +11,23 @@
 namespace cyoffload::device::cuda {
 
 // The NVRTC libraries to try, the best first. The folders may hold NVIDIA's wheels.
-std::vector<std::string> nvrtc_candidates(const std::vector<std::filesystem::path>& package_folders);
+std::vector<std::string> nvrtc_candidates(
+    const std::vector<std::filesystem::path>& package_folders);
 
 using Unit = struct UnitTag*;
 
 // The member's name, the library's symbol, and the parameters.
-#define CYOFFLOAD_NVRTC_FUNCTIONS(X)                                                          \
-  X(version_, nvrtcVersion, int*, int*)                                                       \
-  X(architecture_count_, nvrtcGetNumSupportedArchs, int*)                                     \
-  X(architectures_, nvrtcGetSupportedArchs, int*)                                             \
+#define CYOFFLOAD_NVRTC_FUNCTIONS(X)                                                       \
+  X(version_, nvrtcVersion, int*, int*)                                                    \
+  X(architecture_count_, nvrtcGetNumSupportedArchs, int*)                                  \
+  X(architectures_, nvrtcGetSupportedArchs, int*)                                          \
   X(create_, nvrtcCreateProgram, Unit*, const char*, const char*, int, const char* const*, \
-    const char* const*)                                                                       \
-  X(destroy_, nvrtcDestroyProgram, Unit*)                                                     \
-  X(compile_, nvrtcCompileProgram, Unit, int, const char* const*)                             \
-  X(log_size_, nvrtcGetProgramLogSize, Unit, size_t*)                                         \
-  X(log_, nvrtcGetProgramLog, Unit, char*)                                                    \
-  X(binary_size_, nvrtcGetCUBINSize, Unit, size_t*)                                           \
+    const char* const*)                                                                    \
+  X(destroy_, nvrtcDestroyProgram, Unit*)                                                  \
+  X(compile_, nvrtcCompileProgram, Unit, int, const char* const*)                          \
+  X(log_size_, nvrtcGetProgramLogSize, Unit, size_t*)                                      \
+  X(log_, nvrtcGetProgramLog, Unit, char*)                                                 \
+  X(binary_size_, nvrtcGetCUBINSize, Unit, size_t*)                                        \
   X(binary_, nvrtcGetCUBIN, Unit, char*)
 
 class Compiler {

@@ -57,7 +57,8 @@ struct Session {
   }
 
   QueueHandle make_queue() const {
-    return QueueHandle(create("create a queue", api.clCreateCommandQueue, context.get(), device, 0));
+    return QueueHandle(
+        create("create a queue", api.clCreateCommandQueue, context.get(), device, 0));
   }
 
   MemoryHandle allocate(cl_mem_flags flags, int64_t bytes, const char* host = nullptr) const {

@@ -63,7 +63,8 @@ void check(cl_int result, const char* action) {
 std::vector<cl_platform_id> platforms_of(const std::string& library) {
   void* (*extension)(const char*);
   Library(library).bind(extension, "clGetExtensionFunctionAddress");
-  const auto list = reinterpret_cast<clIcdGetPlatformIDsKHR_fn>(extension("clIcdGetPlatformIDsKHR"));
+  const auto list =
+      reinterpret_cast<clIcdGetPlatformIDsKHR_fn>(extension("clIcdGetPlatformIDsKHR"));
   if (!list) throw Error(Fault::Lost, "it is not an installable OpenCL driver");
   cl_uint count = 0;
   const cl_int result = list(0, nullptr, &count);

@@ -17,8 +17,8 @@ bool has_extension(cl_device_id device, std::string_view name) {
 }
 
 compile::Target target_of(cl_device_id device) {
-  constexpr cl_device_fp_config kExact = CL_FP_DENORM | CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST |
-                                         CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT;
+  constexpr cl_device_fp_config kExact =
+      CL_FP_DENORM | CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST | CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT;
   const auto floats = device_value<cl_device_fp_config>(device, CL_DEVICE_SINGLE_FP_CONFIG);
   const auto sizes = device_value<std::array<size_t, 8>>(device, CL_DEVICE_MAX_WORK_ITEM_SIZES);
   const auto group = device_value<size_t>(device, CL_DEVICE_MAX_WORK_GROUP_SIZE);
@@ -103,7 +103,8 @@ Report inspect(const std::string& driver) {
     report.problems.push_back({fmt::format("the driver {} is not usable: {}", driver, error.what()),
                                "Reinstall it, or remove its .icd file."});
   }
-  if (report.cards.empty() && report.problems.empty()) report.problems.push_back(no_devices(driver));
+  if (report.cards.empty() && report.problems.empty())
+    report.problems.push_back(no_devices(driver));
   return report;
 }
 
