@@ -1,7 +1,14 @@
 runtime_sources = []
 runtime_includes = [include_directories('.', 'include')]
+fmt = dependency('fmt')
+if get_option('bundle_fmt')
+  fmt = declare_dependency(
+    dependencies: fmt.partial_dependency(compile_args: true, includes: true),
+    compile_args: '-DFMT_HEADER_ONLY',
+  )
+endif
 runtime_dependencies = [
-  dependency('fmt'),
+  fmt,
   dependency('nlohmann_json'),
   dependency('threads'),
   dependency('dl'),

@@ -1,0 +1,64 @@
+"""`cyoffload explain`: where each region of a file can run, and why not elsewhere."""
+
+import argparse
+import json
+import sys
+from contextlib import redirect_stdout
+from dataclasses import replace
+from pathlib import Path
+
+from Cython.Build import Cythonize, Dependencies
+
+from .. import _runtime, frontend
+from ..frontend import RegionReport
+from .errors import CommandError
+
+JSON_FIELDS = ("file", "line", "function", "kind", "devices", "reason")
+
+
+def run(options: argparse.Namespace) -> int:
+    # Cython's own remarks must not end up in the JSON.
+    with redirect_stdout(sys.stderr):
+        regions = [region for file in options.files for region in regions_of(file, options)]
+    if options.json:
+        entries = [{field: getattr(region, field) for field in JSON_FIELDS} for region in regions]
+        print(json.dumps(entries, indent=2))
+    else:
+        texts = [code(r, options.show) if options.show else verdict(r) for r in regions]
+        print("\n".join(texts) or "No prange loop was found.")
+    return 0
+
+
+def regions_of(file: str, options: argparse.Namespace) -> list[RegionReport]:
+    if not Path(file).is_file():
+        raise CommandError(f"{file}: no such file")
+    directives = Cythonize.parse_args([file, *(f"-X{text}" for text in options.directive)])[0]
+    try:
+        header = Dependencies.parse_dependencies(file)[3].values  # Its `# distutils:` lines.
+        regions = frontend.explain(
+            file,
+            include_path=[".", *options.include_dir],
+            compiler_directives=directives.directives,
+            cplus=options.cplus or header.get("language") == "c++",
+        )
+    except (ValueError, OSError) as error:
+        raise CommandError(str(error)) from None
+    # Name the file as the user did; regions of included files keep their own.
+    same = Path(file).resolve()
+    return [replace(r, file=file) if Path(r.file).resolve() == same else r for r in regions]
+
+
+def verdict(region: RegionReport) -> str:
+    outcome = f"can run on {', '.join(region.devices)}" if region.devices else "left to Cython"
+    text = f"{region.file}:{region.line}: {region.kind} in {region.function}: {outcome}"
+    if not region.reason:
+        return text
+    place = f"line {region.reason_line}: " if region.reason_line else ""
+    reason = [line.strip() for line in (place + region.reason).splitlines()]
+    return "\n    ".join([text, *reason])
+
+
+def code(region: RegionReport, form: str) -> str:
+    heading = "".join(f"// {line}\n" for line in verdict(region).splitlines())
+    exists = bool(region.ir) if form == "ir" else form in region.devices
+    return heading + (_runtime.show_region(region.ir, form) if exists else "")
