@@ -7,7 +7,7 @@
 #include <span>
 #include <string>
 
-#include "analysis/facts.hpp"
+#include "analysis/footprint.hpp"
 #include "device/device.hpp"
 #include "memory/team.hpp"
 
@@ -15,6 +15,11 @@ namespace cyoffload::launch {
 
 struct Traffic {
   int64_t to_device = 0, to_host = 0;  // Bytes of arrays.
+
+  void add(const analysis::Transfer& transfer, int64_t bytes) {
+    if (transfer.upload) to_device += bytes;
+    if (transfer.write_back != analysis::WriteBack::None) to_host += bytes;
+  }
 };
 
 struct DeviceRequest {

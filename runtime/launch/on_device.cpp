@@ -1,0 +1,291 @@
+#include "launch/on_device.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+#include <mutex>
+
+#include "launch/pipeline.hpp"
+#include "launch/programs.hpp"
+
+namespace cyoffload::launch {
+namespace {
+
+using device::Fault;
+
+constexpr int64_t kSmallestBorrowed = 64 << 10;  // Less is quicker to copy.
+constexpr int kBorrowedAlignment = 16;
+constexpr int kMostMemoryRetries = 12;
+
+// Turns the exception that is being handled into the outcome's reason.
+void record_failure(DeviceOutcome& outcome) {
+  try {
+    throw;
+  } catch (const device::Error& error) {
+    outcome.reason = error.what();
+    outcome.stop = error.fault == Fault::Build      ? Stop::Build
+                   : error.fault == Fault::NoMemory ? Stop::NoMemory
+                   : error.fault == Fault::Failed   ? Stop::Failed
+                                                    : Stop::Lost;
+  } catch (const std::bad_alloc&) {
+    outcome.reason = "the host has too little memory for the transfer.";
+    outcome.stop = Stop::NoMemory;
+  }
+}
+
+device::Source source_of(const compile::Kernel& kernel) {
+  return {.text = kernel.source, .contract = kernel.contract};
+}
+
+int group_size_of(const compile::Kernel& kernel) {
+  return kernel.axes[0].group_size * kernel.axes[1].group_size * kernel.axes[2].group_size;
+}
+
+std::string obstacle_to(const compile::Kernel& kernel, const device::Info& device) {
+  if (!kernel.obstacle.empty()) return kernel.obstacle;
+  const int64_t most = device.max_argument_bytes / sizeof(ir::Value);
+  if (std::ssize(kernel.parameters) <= most) return "";
+  return fmt::format("needs {} kernel arguments, and {} takes {}.\nSplit the loop in two.",
+                     kernel.parameters.size(), device.name, most);
+}
+
+}  // namespace
+
+struct DeviceRunner::Shared {
+  Shared(device::Device& device, int64_t memory_cap)
+      : device(device),
+        programs(device),
+        // The driver, and whatever draws the screen, need some too.
+        workspace(device, std::min(memory_cap, device.info().memory / 8 * 7)) {}
+
+  device::Device& device;
+  Programs programs;
+  std::mutex turn;  // Guards the workspace, and every launch's plan.
+  memory::Workspace workspace;
+};
+
+DeviceRunner::DeviceRunner(device::Device& device, int64_t memory_cap)
+    : shared_(std::make_unique<Shared>(device, memory_cap)) {}
+
+DeviceRunner::~DeviceRunner() = default;
+
+device::Device& DeviceRunner::device() const { return shared_->device; }
+
+int64_t DeviceRunner::memory_cap_from_environment() {
+  const std::string text = device::environment("CYOFFLOAD_DEVICE_MEMORY");
+  if (text.empty()) return std::numeric_limits<int64_t>::max();
+  double bytes = 0;
+  const char* last = text.data() + text.size();
+  const std::string_view unit(std::from_chars(text.data(), last, bytes).ptr, last);
+  const size_t power = unit.size() == 1 ? std::string_view("KMGTkmgt").find(unit) : unit.npos;
+  if (power != unit.npos) bytes = std::ldexp(bytes, 10 * (power % 4 + 1));
+  if ((unit.empty() || power != unit.npos) && bytes >= 1 && bytes < 0x1p62) return bytes;
+  throw std::invalid_argument(fmt::format(
+      "CYOFFLOAD_DEVICE_MEMORY='{}' is not a size. Give bytes, or a number and K, M, G or T.",
+      text));
+}
+
+struct DeviceLaunch::Prepared {
+  // A kernel and its code. Its groups may be smaller than those of the kernel first made.
+  struct Built {
+    compile::Kernel kernel;
+    std::shared_ptr<const device::Program> program;
+  };
+
+  Prepared(DeviceRunner::Shared& shared, std::shared_ptr<const analysis::Facts> launch_facts)
+      : shared(shared),
+        info(shared.device.info()),
+        facts(std::move(launch_facts)),
+        slots(facts->region->slots()),
+        transfers(analysis::plan_transfers(*facts)),
+        kernel(transfers.obstacle.empty() ? compile::make_kernel(*facts, transfers, info.target)
+                                          : compile::Kernel{.obstacle = transfers.obstacle}),
+        obstacle(obstacle_to(kernel, info)) {}
+
+  // Only a built kernel tells how many threads its registers leave room for.
+  Built build_fitting() const {
+    compile::Target target = info.target;
+    for (Built attempt{kernel};; attempt.kernel = compile::make_kernel(*facts, transfers, target)) {
+      const std::string why = obstacle_to(attempt.kernel, info);
+      if (!why.empty()) throw device::Error(Fault::Build, why);
+      attempt.program = shared.programs.get(source_of(attempt.kernel));
+      const int allowed = attempt.program->max_group_size();
+      if (group_size_of(attempt.kernel) <= allowed) return attempt;
+      if (allowed >= target.max_group_size || allowed < 1) {
+        throw device::Error(Fault::Build, "the kernel's groups are too large for the device.");
+      }
+      target.max_group_size = allowed;
+    }
+  }
+
+  void build() {
+    device::require_drivers();
+    if (ready) return;
+    try {
+      Built fitting = build_fitting();
+      const std::lock_guard lock(mutex);
+      if (!ready) built = std::move(fitting);
+      ready = true;
+    } catch (const device::Error& error) {
+      const std::lock_guard lock(mutex);
+      if (error.fault == Fault::Build && !refused) {
+        refusal = error.what();
+        refused = true;
+      }
+      throw;
+    }
+  }
+
+  // A CPU's driver is there to test the copying, so it never borrows.
+  std::vector<Borrowed> borrow(const DeviceRequest& request, int64_t begin) const {
+    std::vector<Borrowed> borrowed;
+    if (!info.shares_host_memory || info.is_cpu) return borrowed;
+    std::vector<std::pair<const char*, const char*>> taken;
+    for (ir::ArrayId array = 0; array < std::ssize(transfers.arrays); ++array) {
+      const analysis::Transfer& transfer = transfers.arrays[array];
+      if (!transfer.used || transfer.write_back != analysis::WriteBack::None ||
+          facts->arrays[array].aliased) {
+        continue;
+      }
+      auto footprint = analysis::footprint(*facts, transfers, array, begin, request.end);
+      const int64_t bytes = footprint.box.bytes();
+      const char* first =
+          static_cast<const char*>(request.arguments[slots.of_array[array]].p) + footprint.box.start;
+      const auto overlaps = [&](auto other) {
+        return first < other.second && other.first < first + bytes;
+      };
+      if (bytes != footprint.box.run || bytes < kSmallestBorrowed || bytes > info.max_buffer ||
+          reinterpret_cast<uintptr_t>(first) % kBorrowedAlignment != 0 ||
+          std::ranges::any_of(taken, overlaps)) {
+        continue;
+      }
+      if (auto buffer = shared.device.borrow(first, bytes)) {
+        taken.emplace_back(first, first + bytes);
+        borrowed.push_back({{array, std::move(footprint), {0, bytes}}, std::move(buffer)});
+      }
+    }
+    return borrowed;
+  }
+
+  // Runs until the end, a signal or a failure. Of `demand`, it fills in only what is borrowed.
+  void attempt(const DeviceRequest& request, Demand& demand, DeviceOutcome& outcome) {
+    const cpu::BlockedSignals signals(cpu::BlockedSignals::Interrupts);
+    const std::lock_guard lock(shared.turn);
+    const Blueprint blueprint{*facts, transfers, built.kernel, info};
+    for (int retries = 0;; ++retries) {
+      try {
+        // Borrowing may itself be what the device has no memory for.
+        const auto borrowed = retries ? std::vector<Borrowed>() : borrow(request, demand.begin);
+        const Setting setting{blueprint, slots, *built.program, shared.workspace, request, borrowed};
+        Pipeline(setting, plan_for(setting, demand, outcome.resume), signals).run(outcome);
+        shared.workspace.trim();
+        return;
+      } catch (...) {
+        const int64_t freed = shared.workspace.release();
+        record_failure(outcome);
+        if (outcome.stop != Stop::NoMemory || !plan || retries == kMostMemoryRetries) return;
+        // What earlier launches left in the pool may have been all that was in the way.
+        if (retries > 0 || freed == 0) demand.memory = plan->memory() / 2;
+        outcome.stop = Stop::None;
+        outcome.reason.clear();
+      }
+    }
+  }
+
+  // After a signal the launch goes on with the same pieces, so that a float sum keeps its order.
+  const PiecePlan& plan_for(const Setting& setting, Demand& demand, int64_t resume) {
+    demand.borrowed.clear();
+    for (const Borrowed& borrowed : setting.borrowed) {
+      demand.borrowed.push_back(borrowed.section.array);
+    }
+    if (!plan || planned != demand) {
+      plan.reset();
+      plan = plan_pieces(setting.blueprint, demand);
+      planned = demand;
+    }
+    if (!plan) {
+      throw device::Error(
+          Fault::NoMemory,
+          fmt::format("{} has too little memory, even for small pieces of the loop.", info.name));
+    }
+    if (std::ranges::count(plan->pieces, resume, &Piece::begin) == 0) {
+      demand.begin = resume;
+      return plan_for(setting, demand, resume);
+    }
+    return *plan;
+  }
+
+  DeviceRunner::Shared& shared;
+  const device::Info& info;
+  const std::shared_ptr<const analysis::Facts> facts;
+  const ir::Region::Slots slots;
+  const analysis::Transfers transfers;
+  const compile::Kernel kernel;
+  const std::string obstacle;
+
+  // `built` and `refusal` are written once, before their flags.
+  device::ForkSafeMutex mutex;
+  std::atomic<bool> ready{false}, refused{false};
+  Built built;
+  std::string refusal;
+
+  Demand planned;  // The last, which the next launch is likely to repeat.
+  std::optional<PiecePlan> plan;
+};
+
+DeviceLaunch::DeviceLaunch(DeviceRunner& runner, std::shared_ptr<const analysis::Facts> facts)
+    : prepared_(std::make_unique<Prepared>(*runner.shared_, std::move(facts))) {}
+
+DeviceLaunch::~DeviceLaunch() = default;
+
+std::string DeviceLaunch::obstacle() const {
+  return prepared_->refused ? prepared_->refusal : prepared_->obstacle;
+}
+
+std::string DeviceLaunch::note() const { return prepared_->kernel.note; }
+
+bool DeviceLaunch::built() const {
+  return prepared_->ready || prepared_->shared.programs.has(source_of(prepared_->kernel));
+}
+
+DeviceOutcome DeviceLaunch::build() {
+  DeviceOutcome outcome;
+  try {
+    prepared_->build();
+  } catch (...) {
+    record_failure(outcome);
+  }
+  return outcome;
+}
+
+Traffic DeviceLaunch::traffic(int64_t begin, int64_t end) const {
+  const analysis::Transfers& transfers = prepared_->transfers;
+  Traffic traffic;
+  if (begin >= end || !transfers.obstacle.empty()) return traffic;
+  for (ir::ArrayId array = 0; array < std::ssize(transfers.arrays); ++array) {
+    if (!transfers.arrays[array].used) continue;
+    traffic.add(transfers.arrays[array],
+                analysis::footprint(*prepared_->facts, transfers, array, begin, end).box.bytes());
+  }
+  return traffic;
+}
+
+double DeviceLaunch::parallelism(int64_t iterations) const {
+  return prepared_->kernel.parallelism(iterations);
+}
+
+DeviceOutcome DeviceLaunch::run(const DeviceRequest& request) {
+  if (request.begin >= request.end) return {.resume = request.end};
+  DeviceOutcome outcome = build();
+  outcome.resume = request.begin;
+  Demand demand{request.begin, request.end, std::max<int64_t>(request.longest_piece, 1),
+                prepared_->shared.workspace.cap()};
+  while (outcome.stop == Stop::None && outcome.resume < request.end) {
+    prepared_->attempt(request, demand, outcome);
+  }
+  return outcome;
+}
+
+}  // namespace cyoffload::launch

@@ -1,0 +1,42 @@
+#include "launch/programs.hpp"
+
+namespace cyoffload::launch {
+namespace {
+
+constexpr size_t kMostKept = 512;  // Past this, those that no launch holds are dropped.
+
+}  // namespace
+
+bool Programs::has(const device::Source& source) const {
+  if (!device::drivers_usable()) return false;
+  const std::lock_guard lock(mutex_);
+  const auto found = entries_.find(source);
+  return found != entries_.end() && found->second->built;
+}
+
+std::shared_ptr<const device::Program> Programs::get(const device::Source& source) {
+  const device::DriverWork work;  // From here on, a forked child does not look at the entries.
+  const std::shared_ptr<Entry> entry = entry_for(source);
+  const std::lock_guard lock(entry->building);
+  if (entry->refusal) throw *entry->refusal;
+  try {
+    if (!entry->program) entry->program = device_.build(source);
+  } catch (const device::Error& error) {
+    if (error.fault == device::Fault::Build) entry->refusal = error;
+    throw;
+  }
+  entry->built = true;
+  return {entry, entry->program.get()};
+}
+
+std::shared_ptr<Programs::Entry> Programs::entry_for(const device::Source& source) {
+  const std::lock_guard lock(mutex_);
+  if (entries_.size() > kMostKept) {
+    std::erase_if(entries_, [](const auto& item) { return item.second.use_count() == 1; });
+  }
+  std::shared_ptr<Entry>& entry = entries_[source];
+  if (!entry) entry = std::make_shared<Entry>();
+  return entry;
+}
+
+}  // namespace cyoffload::launch

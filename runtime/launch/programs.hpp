@@ -1,0 +1,40 @@
+// One device's built kernels, shared by their source.
+#pragma once
+
+#include <atomic>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+
+#include "device/device.hpp"
+#include "device/process.hpp"
+
+namespace cyoffload::launch {
+
+// Any thread may use it. Different sources build at once.
+class Programs {
+ public:
+  explicit Programs(device::Device& device) : device_(device) {}
+
+  bool has(const device::Source& source) const;
+
+  // Throws a device::Error. A source that the compiler refused is not tried again.
+  std::shared_ptr<const device::Program> get(const device::Source& source);
+
+ private:
+  struct Entry {
+    std::mutex building;
+    std::unique_ptr<device::Program> program;
+    std::optional<device::Error> refusal;
+    std::atomic<bool> built{false};
+  };
+
+  std::shared_ptr<Entry> entry_for(const device::Source& source);
+
+  device::Device& device_;
+  mutable device::ForkSafeMutex mutex_;
+  std::map<device::Source, std::shared_ptr<Entry>> entries_;
+};
+
+}  // namespace cyoffload::launch

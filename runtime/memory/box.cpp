@@ -1,0 +1,111 @@
+#include "memory/box.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <type_traits>
+
+namespace cyoffload::memory {
+namespace {
+
+using analysis::Box;
+
+// Passes the size of a scalar as a constant, so that copying one is a move and not a call.
+template <class Function>
+void with_size(int64_t bytes, const Function& function) {
+  switch (bytes) {
+    case 1:
+      return function(std::integral_constant<int64_t, 1>());
+    case 2:
+      return function(std::integral_constant<int64_t, 2>());
+    case 4:
+      return function(std::integral_constant<int64_t, 4>());
+    case 8:
+      return function(std::integral_constant<int64_t, 8>());
+    case 16:
+      return function(std::integral_constant<int64_t, 16>());
+    default:
+      return function(bytes);
+  }
+}
+
+int64_t start_of_run(const Box& box, int64_t run) {
+  int64_t start = box.start;
+  for (auto axis = box.axes.rbegin(); axis != box.axes.rend(); ++axis) {
+    start += run % axis->count * axis->stride;
+    run /= axis->count;
+  }
+  return start;
+}
+
+// Calls copy(offset in the array, offset in the part, bytes) for each contiguous stretch.
+template <class Copy>
+void for_each_stretch(const Box& box, Part part, const Copy copy) {
+  const Box::Axis inner = box.axes.empty() ? Box::Axis{1, 0} : box.axes.back();
+  for (int64_t done = 0; done < part.bytes;) {
+    const int64_t run = (part.first + done) / box.run, skipped = (part.first + done) % box.run;
+    const int64_t start = start_of_run(box, run), left = part.bytes - done;
+    if (skipped > 0 || left < box.run) {
+      const int64_t bytes = std::min(box.run - skipped, left);
+      copy(start + skipped, done, bytes);
+      done += bytes;
+      continue;
+    }
+    const int64_t count = std::min(inner.count - run % inner.count, left / box.run);
+    with_size(box.run, [=](auto bytes) {
+      for (int64_t i = 0; i < count; ++i) copy(start + i * inner.stride, done + i * bytes, bytes);
+    });
+    done += count * box.run;
+  }
+}
+
+// What is not marked may belong to another thread, so it is not even written with its own value.
+template <class Unit>
+void scatter_marked(const Box& box, char* array, Part part, const char* packed, const char* flags,
+                    Unit unit) {
+  for_each_stretch(box, part, [=](int64_t to, int64_t from, int64_t bytes) {
+    for (int64_t done = 0; done < bytes;) {
+      const int64_t at = from + done;
+      const int64_t size = std::min<int64_t>(unit - at % unit, bytes - done);
+      if (flags[at / unit] && size == unit) {
+        std::memcpy(array + to + done, packed + at, unit);
+      } else if (flags[at / unit]) {
+        std::memcpy(array + to + done, packed + at, size);
+      }
+      done += size;
+    }
+  });
+}
+
+void scatter_all(const Box& box, char* array, Part part, const char* packed) {
+  for_each_stretch(box, part, [=](int64_t to, int64_t from, auto bytes) {
+    std::memcpy(array + to, packed + from, bytes);
+  });
+}
+
+}  // namespace
+
+void gather(const Box& box, const char* array, Part part, char* packed) {
+  for_each_stretch(box, part, [=](int64_t from, int64_t to, auto bytes) {
+    std::memcpy(packed + to, array + from, bytes);
+  });
+}
+
+void scatter(const Box& box, char* array, Part part, const char* packed, Marks marks) {
+  if (!marks.flags) return scatter_all(box, array, part, packed);
+  // Marks mostly come in long stretches, so whole blocks are copied or skipped.
+  static constexpr char kBlank[256] = {};
+  const int64_t block_bytes = std::ssize(kBlank) * marks.unit;
+  for (int64_t done = 0; done < part.bytes; done += block_bytes) {
+    const Part block{part.first + done, std::min(block_bytes, part.bytes - done)};
+    const char* flags = marks.flags + done / marks.unit;
+    const int64_t count = (block.bytes + marks.unit - 1) / marks.unit;
+    if (!std::memchr(flags, 0, count)) {
+      scatter_all(box, array, block, packed + done);
+    } else if (std::memcmp(flags, kBlank, count) != 0) {
+      with_size(marks.unit,
+                [&](auto unit) { scatter_marked(box, array, block, packed + done, flags, unit); });
+    }
+  }
+}
+
+}  // namespace cyoffload::memory

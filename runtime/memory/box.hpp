@@ -1,0 +1,25 @@
+// Copies between a box of an array's bytes and the same bytes, packed.
+#pragma once
+
+#include <cstdint>
+
+#include "analysis/footprint.hpp"
+
+namespace cyoffload::memory {
+
+// Some of a box's packed bytes.
+struct Part {
+  int64_t first = 0, bytes = 0;
+};
+
+// A byte for each `unit` packed bytes, which is not zero if they were written.
+struct Marks {
+  const char* flags = nullptr;  // Null if all were.
+  int unit = 0;
+};
+
+// `packed` and the marks start at the part, which starts at a whole unit.
+void gather(const analysis::Box& box, const char* array, Part part, char* packed);
+void scatter(const analysis::Box& box, char* array, Part part, const char* packed, Marks marks = {});
+
+}  // namespace cyoffload::memory

@@ -1,0 +1,146 @@
+#include "memory/staging.hpp"
+
+#include <atomic>
+#include <deque>
+#include <utility>
+
+#include "memory/box.hpp"
+
+namespace cyoffload::memory {
+namespace {
+
+constexpr int64_t kSmallestChunk = 256 << 10;
+constexpr int64_t kLargestChunk = kSlotBytes / 2;  // With its marks, it still fits a slot.
+
+struct Chunk {
+  const Copy* copy;
+  Part part;
+
+  int64_t offset() const { return copy->offset + part.first; }
+  int64_t first_mark() const { return copy->marks_for(part.first); }
+  int64_t mark_count() const { return copy->marks_for(part.bytes); }
+
+  void write_back(const char* packed, const char* flags) const {
+    scatter(*copy->box, copy->array, part, packed,
+            {copy->mark_bytes ? flags : nullptr, copy->mark_bytes});
+  }
+};
+
+// Hands out the chunks of some copies to a team.
+class Chunks {
+ public:
+  explicit Chunks(std::span<const Copy> copies) {
+    for (const Copy& copy : copies) bytes_ += copy.box->bytes();
+    const int64_t size = std::clamp(bytes_ / (4 * kMaxThreads), kSmallestChunk, kLargestChunk);
+    for (const Copy& copy : copies) {
+      const int64_t unit = 64 * std::max(copy.mark_bytes, 1);
+      const int64_t step = std::max(size / unit, int64_t{1}) * unit, bytes = copy.box->bytes();
+      for (int64_t first = 0; first < bytes; first += step) {
+        chunks_.push_back({&copy, {first, std::min(step, bytes - first)}});
+      }
+    }
+  }
+
+  // Calls work(seat) on as many threads as the size pays for.
+  template <class Work>
+  void share(const Team& team, const Work& work) {
+    if (!chunks_.empty()) team.run(bytes_ / kSmallestChunk, work);
+  }
+
+  // Null when none is left.
+  const Chunk* take() {
+    const size_t number = taken_++;
+    return number < chunks_.size() ? &chunks_[number] : nullptr;
+  }
+
+ private:
+  std::vector<Chunk> chunks_;
+  int64_t bytes_ = 0;
+  std::atomic<size_t> taken_{0};
+};
+
+// Takes chunks through a seat's two lanes in turn. `start` queues a command, and `finish` is called
+// once that is complete; both get the chunk and its slot.
+template <class Start, class Finish>
+void alternate(Workspace& workspace, int seat, Chunks& chunks, const Start& start,
+               const Finish& finish) {
+  struct Turn {
+    Lane* lane;
+    const Chunk* chunk = nullptr;
+    char* slot = nullptr;
+  } next{&workspace.lane(2 * seat)}, previous{&workspace.lane(2 * seat + 1)};
+  do {
+    if ((next.chunk = chunks.take())) {
+      next.slot = next.lane->slot(next.chunk->part.bytes + next.chunk->mark_count());
+      start(*next.chunk, next.slot, next.lane->queue());
+    }
+    if (previous.chunk) {
+      previous.lane->queue().wait();
+      finish(*previous.chunk, previous.slot);
+    }
+    std::swap(next, previous);
+  } while (previous.chunk);
+}
+
+// A copy's packed bytes and then its marks, in ordinary memory.
+struct Held {
+  explicit Held(const Copy& copy)
+      : data{.run = copy.box->bytes()},
+        marks{.start = data.run, .run = copy.marks_for(data.run)},
+        bytes(std::make_unique_for_overwrite<char[]>(data.run + marks.run)) {}
+
+  analysis::Box data, marks;
+  std::unique_ptr<char[]> bytes;
+};
+
+}  // namespace
+
+void upload(Workspace& workspace, const Team& team, const device::Buffer& buffer,
+            std::span<const Copy> copies) {
+  Chunks chunks(copies);
+  const auto start = [&](const Chunk& chunk, char* slot, device::Queue& queue) {
+    gather(*chunk.copy->box, chunk.copy->array, chunk.part, slot);
+    queue.upload(buffer, chunk.offset(), slot, chunk.part.bytes);
+  };
+  const auto finish = [](const Chunk&, char*) {};
+  chunks.share(team, [&](int seat) { alternate(workspace, seat, chunks, start, finish); });
+}
+
+void download(Workspace& workspace, const Team& team, const device::Buffer& buffer,
+              std::span<const Copy> copies) {
+  Chunks chunks(copies);
+  const auto start = [&](const Chunk& chunk, char* slot, device::Queue& queue) {
+    queue.download(slot, buffer, chunk.offset(), chunk.part.bytes);
+    if (chunk.copy->mark_bytes) {
+      queue.download(slot + chunk.part.bytes, buffer, chunk.copy->marks_offset + chunk.first_mark(),
+                     chunk.mark_count());
+    }
+  };
+  const auto finish = [](const Chunk& chunk, char* slot) {
+    chunk.write_back(slot, slot + chunk.part.bytes);
+  };
+  chunks.share(team, [&](int seat) { alternate(workspace, seat, chunks, start, finish); });
+}
+
+void download_all_or_nothing(Workspace& workspace, const Team& team, const device::Buffer& buffer,
+                             std::span<const Copy> copies) {
+  std::deque<Held> held;
+  std::vector<Copy> to_held;
+  for (const Copy& copy : copies) {
+    const Held& image = held.emplace_back(copy);
+    to_held.push_back({&image.data, image.bytes.get(), copy.offset});
+    to_held.push_back({&image.marks, image.bytes.get(), copy.marks_offset});
+  }
+  download(workspace, team, buffer, to_held);
+
+  Chunks chunks(copies);
+  chunks.share(team, [&](int) {
+    while (const Chunk* chunk = chunks.take()) {
+      const Held& image = held[chunk->copy - copies.data()];
+      chunk->write_back(image.bytes.get() + chunk->part.first,
+                        image.bytes.get() + image.marks.start + chunk->first_mark());
+    }
+  });
+}
+
+}  // namespace cyoffload::memory

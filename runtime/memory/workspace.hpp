@@ -1,0 +1,70 @@
+// The queues, pinned slots and buffers that launches on one device reuse.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "device/device.hpp"
+#include "memory/team.hpp"
+
+namespace cyoffload::memory {
+
+inline constexpr int64_t kSlotBytes = 4 << 20;
+
+// What one stream of work needs. The queue and the slot are made at first need, because pinning
+// memory takes half a millisecond for each MiB.
+class Lane {
+ public:
+  explicit Lane(device::Device& device) : device_(device) {}
+
+  device::Queue& queue();
+  // At least that many pinned bytes, up to kSlotBytes. Asking for more than before loses the
+  // contents, so the queue must be idle.
+  char* slot(int64_t bytes);
+  const device::Buffer& buffer() const { return *buffer_; }  // From Workspace::reserve.
+
+ private:
+  friend class Workspace;
+
+  device::Device& device_;
+  std::unique_ptr<device::Queue> queue_;
+  std::unique_ptr<device::Pinned> slot_;
+  std::unique_ptr<device::Buffer> buffer_;
+  int64_t slot_bytes_ = 0, buffer_bytes_ = 0;
+};
+
+// One launch at a time may use it, and each of its threads only lanes of its own.
+class Workspace {
+ public:
+  // Seat s of a team copies through lanes 2s and 2s + 1. No team touches the last three.
+  static constexpr int kTeamLanes = 2 * kMaxThreads;
+  static constexpr int kLanes = kTeamLanes + 3;
+  static_assert(kLanes * kSlotBytes <= 256 << 20);
+
+  // Its buffers never total more than `cap` bytes.
+  Workspace(device::Device& device, int64_t cap);
+
+  int64_t cap() const { return cap_; }
+  Lane& lane(int number) { return lanes_[number]; }
+
+  // Gives each lane a buffer of at least its number of bytes, which together fit the cap.
+  void reserve(std::span<const int64_t, kLanes> bytes);
+
+  // Waits for whatever a failure left running.
+  void drain();
+  // Leaves an idle device's memory to other libraries, but for a little.
+  void trim();
+  // Frees everything. Returns how much device memory that was.
+  int64_t release();
+
+ private:
+  void keep_at_most(int64_t bytes);
+
+  device::Device& device_;
+  int64_t cap_;
+  std::vector<Lane> lanes_;
+};
+
+}  // namespace cyoffload::memory
