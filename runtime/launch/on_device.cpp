@@ -151,8 +151,8 @@ struct DeviceLaunch::Prepared {
       }
       auto footprint = analysis::footprint(*facts, transfers, array, begin, request.end);
       const int64_t bytes = footprint.box.bytes();
-      const char* first =
-          static_cast<const char*>(request.arguments[slots.of_array[array]].p) + footprint.box.start;
+      const char* first = static_cast<const char*>(request.arguments[slots.of_array[array]].p) +
+                          footprint.box.start;
       const auto overlaps = [&](auto other) {
         return first < other.second && other.first < first + bytes;
       };
@@ -169,7 +169,7 @@ struct DeviceLaunch::Prepared {
     return borrowed;
   }
 
-  // Runs until the end, a signal or a failure. Of `demand`, it fills in only what is borrowed.
+  // Runs until the end, a signal or a failure. `demand` keeps what it learns about memory.
   void attempt(const DeviceRequest& request, Demand& demand, DeviceOutcome& outcome) {
     const cpu::BlockedSignals signals(cpu::BlockedSignals::Interrupts);
     const std::lock_guard lock(shared.turn);
@@ -178,43 +178,39 @@ struct DeviceLaunch::Prepared {
       try {
         // Borrowing may itself be what the device has no memory for.
         const auto borrowed = retries ? std::vector<Borrowed>() : borrow(request, demand.begin);
-        const Setting setting{blueprint, slots, *built.program, shared.workspace, request, borrowed};
-        Pipeline(setting, plan_for(setting, demand, outcome.resume), signals).run(outcome);
-        shared.workspace.trim();
-        return;
+        demand.borrowed.clear();
+        for (const Borrowed& one : borrowed) demand.borrowed.push_back(one.section.array);
+        if (!make_plan(blueprint, demand, outcome.resume)) break;
+        const Setting setting{blueprint,        slots,   *built.program,
+                              shared.workspace, request, borrowed};
+        Pipeline(setting, *plan, signals).run(outcome);
+        return shared.workspace.trim();
       } catch (...) {
         const int64_t freed = shared.workspace.release();
         record_failure(outcome);
-        if (outcome.stop != Stop::NoMemory || !plan || retries == kMostMemoryRetries) return;
+        if (outcome.stop != Stop::NoMemory || retries == kMostMemoryRetries) return;
         // What earlier launches left in the pool may have been all that was in the way.
-        if (retries > 0 || freed == 0) demand.memory = plan->memory() / 2;
+        if (plan && (retries > 0 || freed == 0)) demand.memory = plan->memory() / 2;
         outcome.stop = Stop::None;
         outcome.reason.clear();
       }
     }
+    outcome.stop = Stop::NoMemory;
+    outcome.reason =
+        fmt::format("{} is out of memory, even for small pieces of the loop.", info.name);
   }
 
   // After a signal the launch goes on with the same pieces, so that a float sum keeps its order.
-  const PiecePlan& plan_for(const Setting& setting, Demand& demand, int64_t resume) {
-    demand.borrowed.clear();
-    for (const Borrowed& borrowed : setting.borrowed) {
-      demand.borrowed.push_back(borrowed.section.array);
-    }
+  bool make_plan(const Blueprint& blueprint, Demand& demand, int64_t resume) {
     if (!plan || planned != demand) {
-      plan.reset();
-      plan = plan_pieces(setting.blueprint, demand);
+      plan = plan_pieces(blueprint, demand);
       planned = demand;
     }
-    if (!plan) {
-      throw device::Error(
-          Fault::NoMemory,
-          fmt::format("{} has too little memory, even for small pieces of the loop.", info.name));
-    }
-    if (std::ranges::count(plan->pieces, resume, &Piece::begin) == 0) {
-      demand.begin = resume;
-      return plan_for(setting, demand, resume);
-    }
-    return *plan;
+    const bool resumes =
+        plan && std::ranges::binary_search(plan->pieces, resume, {}, &Piece::begin);
+    if (resumes || demand.begin == resume) return resumes;
+    demand.begin = resume;
+    return make_plan(blueprint, demand, resume);
   }
 
   DeviceRunner::Shared& shared;

@@ -10,14 +10,15 @@ namespace {
 using analysis::WriteBack;
 using Arrays = std::vector<ir::ArrayId>;
 
-constexpr int64_t kOneThreadBytes = 1 << 20;  // Up to here, waking threads costs more than it saves.
+constexpr int64_t kOneThreadBytes = 1
+                                    << 20;  // Up to here, waking threads costs more than it saves.
 constexpr int64_t kSmallestStreamed = 256 << 10;
 constexpr int64_t kLargestStreamed = memory::kSlotBytes * 15 / 16;
 constexpr int64_t kStreamedMemory = int64_t{1} << 30;
 constexpr int64_t kStagedBytes = 128 << 20;
 constexpr int64_t kMostPieces = 1 << 16;
-constexpr int kKernelsAtOnce = 4;       // What a GPU can be trusted to run side by side.
-constexpr int kThreadsPerUnit = 1024;   // Keep a compute unit busy.
+constexpr int kKernelsAtOnce = 4;      // What a GPU can be trusted to run side by side.
+constexpr int kThreadsPerUnit = 1024;  // Keep a compute unit busy.
 constexpr int64_t kWidestAccess = 16;  // Even an empty span has this much.
 
 int64_t divide_up(int64_t a, int64_t b) { return a / b + (a % b != 0); }
@@ -149,7 +150,8 @@ class Planner {
 
   Piece lay_out(const Arrays& arrays, int64_t begin, int64_t end) const {
     Piece piece{.begin = begin, .end = end, .shape = blueprint_.kernel.shape(begin, end)};
-    for (ir::ArrayId array : arrays) piece.sections.push_back({array, footprint(array, begin, end)});
+    for (ir::ArrayId array : arrays)
+      piece.sections.push_back({array, footprint(array, begin, end)});
     Layout layout(blueprint_.device.alignment);
     const auto place = [&](bool sent, bool received) {
       for (Section& section : piece.sections) {

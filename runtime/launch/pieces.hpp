@@ -30,9 +30,9 @@ struct Piece {
   compile::Shape shape;
   std::vector<Section> sections;
   Span status, state, scratch;
-  Span marks;      // Of all sections.
-  Span sent;       // It starts the buffer, and ends with the status word.
-  Span received;   // It includes the status word and the state.
+  Span marks;     // Of all sections.
+  Span sent;      // It starts the buffer, and ends with the status word.
+  Span received;  // It includes the status word and the state.
   int64_t bytes = 0;
 };
 

@@ -84,7 +84,7 @@ class Pipeline {
   const cpu::BlockedSignals& signals_;
   std::vector<Progress> progress_;  // By piece.
   size_t first_ = 0;
-  std::atomic<size_t> next_{0};       // The first piece that no thread has taken.
+  std::atomic<size_t> next_{0};        // The first piece that no thread has taken.
   std::atomic<size_t> good_up_to_{0};  // Those before it are good. More may be.
   std::atomic<bool> stopping_{false};
 };

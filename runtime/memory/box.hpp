@@ -20,6 +20,7 @@ struct Marks {
 
 // `packed` and the marks start at the part, which starts at a whole unit.
 void gather(const analysis::Box& box, const char* array, Part part, char* packed);
-void scatter(const analysis::Box& box, char* array, Part part, const char* packed, Marks marks = {});
+void scatter(const analysis::Box& box, char* array, Part part, const char* packed,
+             Marks marks = {});
 
 }  // namespace cyoffload::memory

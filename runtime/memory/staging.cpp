@@ -69,17 +69,23 @@ void alternate(Workspace& workspace, int seat, Chunks& chunks, const Start& star
     const Chunk* chunk = nullptr;
     char* slot = nullptr;
   } next{&workspace.lane(2 * seat)}, previous{&workspace.lane(2 * seat + 1)};
-  do {
-    if ((next.chunk = chunks.take())) {
-      next.slot = next.lane->slot(next.chunk->part.bytes + next.chunk->mark_count());
-      start(*next.chunk, next.slot, next.lane->queue());
-    }
-    if (previous.chunk) {
-      previous.lane->queue().wait();
-      finish(*previous.chunk, previous.slot);
-    }
-    std::swap(next, previous);
-  } while (previous.chunk);
+  try {
+    do {
+      if ((next.chunk = chunks.take())) {
+        next.slot = next.lane->slot(next.chunk->part.bytes + next.chunk->mark_count());
+        start(*next.chunk, next.slot, next.lane->queue());
+      }
+      if (previous.chunk) {
+        previous.lane->queue().wait();
+        finish(*previous.chunk, previous.slot);
+      }
+      std::swap(next, previous);
+    } while (previous.chunk);
+  } catch (...) {
+    next.lane->drain();
+    previous.lane->drain();
+    throw;
+  }
 }
 
 // A copy's packed bytes and then its marks, in ordinary memory.

@@ -23,7 +23,7 @@ struct Copy {
   }
 };
 
-// These use the team's lanes, which must be idle, and return when the copy is complete.
+// These use the team's lanes, which must be idle, and leave them idle even if they throw.
 void upload(Workspace& workspace, const Team& team, const device::Buffer& buffer,
             std::span<const Copy> copies);
 void download(Workspace& workspace, const Team& team, const device::Buffer& buffer,

@@ -30,6 +30,14 @@ char* Lane::slot(int64_t bytes) {
   return slot_->data();
 }
 
+void Lane::drain() {
+  try {
+    if (queue_) queue_->wait();
+  } catch (const device::Error&) {
+    queue_.reset();  // The first failure is the one that gets reported.
+  }
+}
+
 Workspace::Workspace(device::Device& device, int64_t cap) : device_(device), cap_(cap) {
   lanes_.reserve(kLanes);
   for (int number = 0; number < kLanes; ++number) lanes_.emplace_back(device);
@@ -57,13 +65,7 @@ void Workspace::reserve(std::span<const int64_t, kLanes> bytes) {
 }
 
 void Workspace::drain() {
-  for (Lane& lane : lanes_) {
-    try {
-      if (lane.queue_) lane.queue_->wait();
-    } catch (const device::Error&) {
-      lane.queue_.reset();  // The first failure is the one that gets reported.
-    }
-  }
+  for (Lane& lane : lanes_) lane.drain();
 }
 
 void Workspace::trim() { keep_at_most(std::min(kMostIdleBytes, device_.info().memory / 16)); }

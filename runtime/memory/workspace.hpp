@@ -24,6 +24,7 @@ class Lane {
   // contents, so the queue must be idle.
   char* slot(int64_t bytes);
   const device::Buffer& buffer() const { return *buffer_; }  // From Workspace::reserve.
+  void drain();  // Waits for whatever a failure left running.
 
  private:
   friend class Workspace;
@@ -52,7 +53,6 @@ class Workspace {
   // Gives each lane a buffer of at least its number of bytes, which together fit the cap.
   void reserve(std::span<const int64_t, kLanes> bytes);
 
-  // Waits for whatever a failure left running.
   void drain();
   // Leaves an idle device's memory to other libraries, but for a little.
   void trim();
