@@ -24,7 +24,7 @@ struct Dialect {
   std::function<std::optional<Spelling>(const ir::Node&)> operation;
   std::string global_space, group_space;  // Qualify pointers.
   std::string group_declaration;          // Qualifies a Group array.
-  std::string unlikely;                   // Wraps `$0`, the condition of a guard.
+  Spelling unlikely;                      // Wraps `$0`, the condition of a guard.
 };
 
 // For C, this is portable scalar code.

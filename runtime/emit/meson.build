@@ -1,2 +1,9 @@
 runtime_sources += files(
+  'c_dialect.cpp',
+  'cuda_dialect.cpp',
+  'gpu_dialect.cpp',
+  'opencl_dialect.cpp',
+  'printer.cpp',
+  'scalar_spelling.cpp',
+  'spellings.cpp',
 )

@@ -20,7 +20,7 @@ class Printer {
   std::string type(ir::Type type);
   std::string expression(const ir::Expr& expr);
 
-  // Declares the variables that the block assigns, other than `in` ones, and the Local and Group
+  // Declares the variables that the block uses, other than `in` ones, and the Local and Group
   // arrays of constant size that it uses.
   std::string declarations(const ir::Block& block);
 

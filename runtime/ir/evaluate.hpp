@@ -21,6 +21,9 @@ void execute(const Block& block, std::span<Value> variables);
 // A value for each variable: the launch's for `in` variables, and 0 for the rest.
 std::vector<Value> initial_values(const Region& region, const Value* arguments);
 
+// Wraps an integer to the type's width, or rounds a float to its precision.
+Value narrowed(Type type, Value value);
+
 Value lowest(Type type);  // For floats, the infinities.
 Value highest(Type type);
 
