@@ -1,6 +1,6 @@
 """The hook into stock Cython, and the lowering of its loops to the IR."""
 
-from .hook import explain, install
+from .hook import explain, install, uninstall
 from .report import RegionReport
 
-__all__ = ["RegionReport", "explain", "install"]
+__all__ = ["RegionReport", "explain", "install", "uninstall"]

@@ -1,13 +1,90 @@
-"""Adds our stages to the pipeline of stock Cython."""
+"""Adds one stage to the pipeline of stock Cython, just before it writes C."""
 
+import contextlib
+import io
 import os
+from pathlib import Path
 from typing import Any
 
-from .report import RegionReport
+import Cython
+from Cython.Compiler import Errors, Main, Options, Pipeline
+
+from .header import HeaderError, read_header
+from .nodes import attach
+from .refusal import Unsupported
+from .regions import RegionFinder
+from .report import RegionReport, append_report
+from .tree import Module
+
+_KNOWN_VERSIONS = ("3.0", "3.1", "3.2", "3.3")
+
+
+class _Stage:
+    """Runs last, so that it sees the very tree that the C is written from, with .pxd code in it."""
+
+    def __init__(self, cplus: bool) -> None:
+        self.cplus = cplus
+        self.reports: list[RegionReport] = []
+
+    def __call__(self, root: Any) -> Any:
+        source = root.pos[0]
+        try:
+            header = read_header(source.get_lines())
+        except HeaderError as error:
+            raise Errors.CompileError((source, error.line, 0), str(error)) from None
+        refusal = _reason_to_stand_aside(header.device)
+        regions = RegionFinder(Module(root), header, self.cplus).find(refusal)
+        if refusal is None:
+            attach(regions)
+        self.reports = [region.report for region in regions]
+        return root
+
+
+def _reason_to_stand_aside(device: str) -> Unsupported | None:
+    if ".".join(Cython.__version__.split(".")[:2]) not in _KNOWN_VERSIONS:
+        return Unsupported(
+            f"is compiled by Cython {Cython.__version__}, which cyoffload does not know",
+            f"Use Cython {_KNOWN_VERSIONS[0]} to {_KNOWN_VERSIONS[-1]}, or a newer cyoffload.",
+        )
+    if device == "off":
+        return Unsupported("is in a file whose header says device=off", "Remove that option.")
+    return None
+
+
+class _HookedPipeline:
+    def __init__(self, stock: Any) -> None:
+        self.stock = stock
+
+    def __call__(self, context: Any, options: Any, result: Any, *rest: Any, **named: Any) -> Any:
+        stage = _Stage(bool(options.cplus))
+
+        def offload_regions(root: Any) -> Any:
+            stage(root)
+            append_report(result.main_source_file, stage.reports)
+            return root
+
+        before, after = _split(self.stock(context, options, result, *rest, **named))
+        return [*before, offload_regions, *after]
+
+
+def _split(pipeline: list[Any]) -> tuple[list[Any], list[Any]]:
+    position = pipeline.index(Pipeline.abort_on_errors) + 1
+    return pipeline[:position], pipeline[position:]
+
+
+def _stock_pipeline() -> Any:
+    create = Pipeline.create_pyx_pipeline
+    return create.stock if isinstance(create, _HookedPipeline) else create
 
 
 def install() -> None:
     """Hooks every later Cython compile of this process. A second call does nothing."""
+    Pipeline.create_pyx_pipeline = _HookedPipeline(_stock_pipeline())
+
+
+def uninstall() -> None:
+    """Undoes `install`."""
+    Pipeline.create_pyx_pipeline = _stock_pipeline()
 
 
 def explain(path: str | os.PathLike[str], **options: Any) -> list[RegionReport]:
@@ -16,4 +93,23 @@ def explain(path: str | os.PathLike[str], **options: Any) -> list[RegionReport]:
     `options` are those of Cython's `CompilationOptions`, such as `include_path`, `cplus` and
     `compiler_directives`. Raises `ValueError` when Cython cannot compile the file.
     """
-    return []
+    file = Path(path).absolute()
+    if not file.is_file():
+        raise ValueError(f"{path}: there is no such file")
+    settings = Options.CompilationOptions(Options.default_options, **options)
+    settings.configure_language_defaults(file.suffix[1:])
+    context = Main.Context.from_options(settings)
+    name = Main.EncodedString(context.extract_module_name(str(file), settings))
+    source = Main.CompilationSource(
+        Main.FileSourceDescriptor(str(file), os.fspath(path)), name, str(Path.cwd())
+    )
+    result = Main.create_default_resultobj(source, settings)
+    stage = _Stage(bool(settings.cplus))
+    stages, _ = _split(_stock_pipeline()(context, settings, result, py=file.suffix == ".py"))
+    with contextlib.redirect_stderr(io.StringIO()) as messages:
+        Errors.init_thread()
+        Errors.open_listing_file(None)
+        error, _ = Pipeline.run_pipeline([*stages, stage], source)
+    if error is not None:
+        raise ValueError(f"Cython cannot compile {path}:\n{messages.getvalue() or error}")
+    return stage.reports

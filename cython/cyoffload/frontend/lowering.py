@@ -1,0 +1,81 @@
+"""Lowers one prange loop to the IR."""
+
+from dataclasses import dataclass
+from typing import Any
+
+# Importing these registers their rules.
+from . import calls, memory, statements  # noqa: F401
+from .builder import Builder
+from .frame import Failure, Frame, Shared
+from .host import CText, Host, Slot
+from .ir import ZERO, Scalar, cast, index
+from .loops import begin_iteration, require_integers, run_body, settle
+from .outside import Outside
+from .places import PointerCell
+from .refusal import Unsupported
+from .usage import Usage, catches
+
+# The C variables that hold the loop's bounds during a launch.
+TRIPS, START, STEP = "__pyx_offload_trips", "__pyx_offload_start", "__pyx_offload_step"
+
+
+@dataclass(frozen=True)
+class Lowered:
+    ir: str
+    slots: dict[str, Slot]
+    assumptions: list[CText]  # Unless these hold, the original loop runs as it would have.
+    distinctions: list[CText]  # Unless these hold, it runs on one thread.
+    failures: dict[Failure, int]
+    sets_target: bool  # The IR hands back the loop's index, so the module need not work it out.
+
+
+def lower(usage: Usage, options: list[str], cplus: bool) -> Lowered:
+    """Raises `Unsupported` when the IR cannot express the loop."""
+    loop, builder = usage.loop, Builder()
+    if getattr(loop, "acquire_gil", False):
+        raise Unsupported("holds the GIL", "Pass nogil=True to prange.")
+    require_integers(loop)
+    host = Host(builder, cplus)
+    outside = Outside(builder, host, usage)
+    frame = Frame(Shared(outside, loop.pos[0]), usage.site.directives)
+    trips = host.input("trips", "i64", (TRIPS,))
+    start, step = _bound(frame, loop.start, START, 0), _bound(frame, loop.step, STEP, 1)
+
+    target = loop.target.entry
+    sets_target = usage.is_changed(target) or any(map(catches, usage.site.ancestors))
+    if not sets_target:
+        frame.variables[target] = frame.storage.cell(target.name, target.type)
+    counter = builder.variable("iteration", "i64", "temp")
+    with builder.inside("for", counter, ZERO, trips, index(1)):
+        builder.mark_line(loop.pos[1])
+        begin_iteration(frame, loop, start + step * counter)
+        settle(frame, lambda: run_body(frame, loop.body, None))
+    _refuse_lasting_memory(frame, usage)
+    return Lowered(
+        builder.text(options, host.flags),
+        host.slots,
+        list(host.assumptions),
+        outside.distinctions(),
+        frame.shared.failures,
+        sets_target,
+    )
+
+
+def _bound(frame: Frame, node: Any, variable: str, default: int) -> Scalar:
+    if node is None:
+        return index(default)
+    if node.is_literal:
+        return cast("i64", frame.value(node))
+    return frame.host.input(variable.rpartition("_")[2], "i64", (variable,))
+
+
+def _refuse_lasting_memory(frame: Frame, usage: Usage) -> None:
+    for entry in usage.loop.privates:
+        if entry.type.is_ptr and usage.role(entry).read_before:
+            cell = frame.variable(entry)
+            arrays = cell.targets if isinstance(cell, PointerCell) else {}
+            if any(getattr(array, "host_address", ()) is None for array in arrays):
+                raise Unsupported(
+                    f"may keep the memory of {entry.name} from one iteration to the next",
+                    "Allocate it in every iteration, or before the loop.",
+                )

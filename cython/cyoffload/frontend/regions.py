@@ -1,0 +1,116 @@
+"""Finds a module's regions, and has the runtime build the code for each."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from Cython.Compiler import Nodes
+
+from .. import _runtime
+from .header import Header
+from .host import Slot
+from .lowering import Lowered, lower
+from .refusal import Unsupported
+from .report import RegionReport
+from .tree import Module, Site, kind, walk
+from .usage import Effects, Usage
+
+_ASSUMPTION_FAILED = (
+    "something differs from what the build assumed: the size of a C type, a function pointer, a "
+    "method that a subclass replaces, an object that is None, or a pointer to one of the loop's "
+    "variables.\nThe page on coverage lists these assumptions."
+)
+
+
+@dataclass(eq=False)
+class Region:
+    site: Site
+    symbol: str
+    built: Any  # The fields of the runtime's BuiltRegion.
+    lowered: Lowered | None
+    report: RegionReport
+    stand_in: Any  # What the trace lists when an assumption does not hold.
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "Region":
+        return self  # Cython copies `finally` clauses, with the loops in them.
+
+    def slot(self, name: str) -> Slot:
+        assert self.lowered is not None
+        return self.lowered.slots[name]
+
+    @property
+    def is_taken(self) -> bool:
+        """Whether it is known how to get the answer of a build without OpenMP."""
+        return bool(self.built["devices"] or self.built["serial"])
+
+    @property
+    def block(self) -> Any:
+        """The `with parallel():` block around the loop, if any."""
+        blocks = (n for n in self.site.ancestors if isinstance(n, Nodes.ParallelWithBlockNode))
+        return next(blocks, None)
+
+
+class RegionFinder:
+    def __init__(self, module: Module, header: Header, cplus: bool) -> None:
+        self.module, self.header, self.cplus = module, header, cplus
+        self.effects = Effects()
+
+    def find(self, refusal: Unsupported | None = None) -> list[Region]:
+        """With a refusal, every region is left to Cython for that reason."""
+        regions = [self._region(n, site, refusal) for n, site in enumerate(self.module.loops)]
+        blocks = {region.block for region in regions} - {None}
+        for block in blocks:
+            members = [region for region in regions if region.block is block]
+            if (left := _forces_team(block, members)) is None:
+                continue
+            shared = Unsupported(
+                "is in a parallel block with a loop that is left to Cython",
+                "Give that loop a block of its own.",
+            )
+            shared.line = left.report.line
+            for number, region in enumerate(regions):
+                if region in members and region.is_taken:
+                    regions[number] = self._region(number, region.site, shared)
+        return regions
+
+    def _region(self, number: int, site: Site, refusal: Unsupported | None) -> Region:
+        lowered = None
+        try:
+            if refusal is None:
+                usage = Usage(site, self.module, self.effects)
+                lowered = lower(usage, self.header.ir_options, self.cplus)
+        except Unsupported as error:
+            refusal = error
+        except Exception as error:  # A fault of ours must not fail the user's build.
+            refusal = Unsupported(
+                f"met an internal error in cyoffload ({type(error).__name__}: {error})",
+                "Please report it, with the loop's source.",
+            )
+        source, line, _ = site.node.pos
+        symbol, ir = f"cyoffload_region{number}", lowered.ir if lowered else ""
+        file, function = source.get_filenametable_entry(), site.function_name
+        build = partial(
+            _runtime.build_region, file=file, function=function, line=line, pin=self.header.device
+        )
+        built = build(symbol=symbol, ir=ir, reason=str(refusal or ""))
+        reason_line = refusal.line if refusal else built["reason_line"]
+        report = RegionReport(
+            file, line, function, "prange", built["devices"], built["reason"], reason_line, ir
+        )
+        stand_in = None
+        if lowered and (lowered.assumptions or lowered.distinctions):
+            stand_in = build(symbol=f"{symbol}_assumed", reason=_ASSUMPTION_FAILED)
+        return Region(site, symbol, built, lowered, report, stand_in)
+
+
+def has_thread_state(block: Any) -> bool:
+    """Whether a block's threads could differ outside its loops, as with memory of their own."""
+    outside = walk(block.body, lambda node: not isinstance(node, Nodes.ParallelRangeNode))
+    return any(kind(node) in ("SimpleCallNode", "ParallelThreadIdNode") for node in outside)
+
+
+def _forces_team(block: Any, regions: list[Region]) -> Region | None:
+    """A loop that would lose its threads, for no gain in safety, if the block ran only once."""
+    if not has_thread_state(block) or any(region.built["serial"] for region in regions):
+        return None
+    return next((region for region in regions if not region.is_taken), None)

@@ -1,0 +1,177 @@
+"""Which of a function's variables matter before and after one of its loops.
+
+Cython's own flow analysis cannot say: it forgets a prange's privates at each iteration.
+"""
+
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from Cython.Compiler import ExprNodes, Nodes
+
+from .host import Role
+from .tree import Module, Site, called_name, children, kind, walk, without_casts
+
+_ALLOCATORS = ("malloc", "calloc", "PyMem_Malloc", "PyMem_RawMalloc")
+_RELEASERS = ("free", "PyMem_Free", "PyMem_RawFree")
+
+
+class Effect(NamedTuple):
+    reads: frozenset[Any] = frozenset()  # It may read these before setting them.
+    sets: frozenset[Any] = frozenset()  # It has set these whenever it runs to its end.
+
+    def then(self, other: "Effect") -> "Effect":
+        return Effect(self.reads | (other.reads - self.sets), self.sets | other.sets)
+
+
+class Effects:
+    """The effect of each statement of a module, worked out once."""
+
+    def __init__(self) -> None:
+        self._known: dict[Any, Effect] = {}
+
+    def of(self, node: Any) -> Effect:
+        if node is None:
+            return Effect()
+        if node not in self._known:
+            self._known[node] = self._find(node)
+        return self._known[node]
+
+    def in_turn(self, nodes: list[Any]) -> Effect:
+        total = Effect()
+        for node in nodes:
+            total = total.then(self.of(node))
+        return total
+
+    def _assigning(self, target: Any) -> Effect:
+        return Effect(sets=frozenset([target.entry])) if target.is_name else self.of(target)
+
+    def _find(self, node: Any) -> Effect:
+        match kind(node):
+            case "StatListNode" | "CompilerDirectivesNode" | "LetNode" | "GILStatNode":
+                return self.in_turn(list(children(node)))
+            case "SingleAssignmentNode":
+                return self.of(node.rhs).then(self._assigning(node.lhs))
+            case "CascadedAssignmentNode":
+                total = self.of(node.rhs)
+                for target in node.lhs_list:
+                    total = total.then(self._assigning(target))
+                return total
+            case "ParallelAssignmentNode":
+                parts = [self.of(assignment) for assignment in node.stats]
+                return Effect(_union(p.reads for p in parts), _union(p.sets for p in parts))
+            case "IfStatNode":
+                bodies = [clause.body for clause in node.if_clauses] + [node.else_clause]
+                sets = frozenset.intersection(*(self.of(body).sets for body in bodies))
+                return Effect(self._reads_of(children(node)), sets)
+            case "ForFromStatNode" | "ParallelRangeNode":
+                rest = (child for child in children(node) if child not in (node.target, node.body))
+                turn = self._assigning(node.target).then(self.of(node.body))
+                return Effect(self._reads_of(rest) | turn.reads)
+        if isinstance(node, ExprNodes.ExprNode):
+            return Effect(frozenset(name.entry for name in walk(node) if name.is_name))
+        return Effect(self._reads_of(children(node)))
+
+    def _reads_of(self, nodes: Any) -> frozenset[Any]:
+        return _union(self.of(node).reads for node in nodes)
+
+
+def _union(sets: Any) -> frozenset[Any]:
+    return frozenset().union(*sets)
+
+
+class Usage:
+    """The roles of variables around one loop."""
+
+    def __init__(self, site: Site, module: Module, effects: Effects) -> None:
+        self.site, self.module, self.effects = site, module, effects
+        self.loop = site.node
+        self.inside = set(walk(self.loop.body))
+        self.read_after = self._read_after()
+
+    def role(self, entry: Any) -> Role:
+        private = self.loop.privates.get(entry)
+        operator = private[0] if isinstance(private, tuple) else private
+        reduction = bool(operator) and operator in "+-*&|^"
+        if not _is_local(entry) or self.escapes(entry):
+            return Role(reduction=reduction)
+        read_before = entry in self.effects.of(self.loop.body).reads
+        return Role(
+            read_before=read_before and entry is not self.loop.target.entry,
+            read_after=entry in self.read_after,
+            reduction=reduction,
+            scratch=(entry.type.is_array or entry.type.is_ptr) and self._is_scratch(entry),
+        )
+
+    def escapes(self, entry: Any) -> bool:
+        """Whether a pointer from outside the loop may point to it."""
+        return not self.inside.issuperset(self.module.address_takers.get(entry, ()))
+
+    def is_assigned(self, entry: Any) -> bool:
+        """Whether anything outside the loop's body gives the variable a value."""
+        return any(change.lhs.pos not in self._positions for change in entry.cf_assignments)
+
+    def is_changed(self, entry: Any) -> bool:
+        """Whether the loop's body, or a helper, may change the variable."""
+        inside = any(change.lhs.pos in self._positions for change in entry.cf_assignments)
+        return inside or not _is_local(entry) or self.escapes(entry)
+
+    @cached_property
+    def _positions(self) -> set[Any]:
+        return {node.pos for node in self.inside}
+
+    def _read_after(self) -> frozenset[Any]:
+        effects = self.effects
+        later = Effect(effects.of(self.loop.else_clause).reads)
+        path = (*self.site.ancestors, self.loop)
+        for parent, child in reversed(list(zip(path, path[1:], strict=False))):
+            if isinstance(parent, Nodes.StatListNode):
+                later = later.then(effects.in_turn(parent.stats[parent.stats.index(child) + 1 :]))
+            elif _repeats(parent) or catches(parent):
+                # A jump can come here past any assignment so far.
+                parts = [part for part in children(parent) if part is not child or _repeats(parent)]
+                target = getattr(parent, "target", None)
+                reads = _union(effects.of(part).reads for part in parts if part is not target)
+                later = Effect(later.reads | reads)
+        return later.reads
+
+    def _is_scratch(self, entry: Any) -> bool:
+        """Whether it is the function's own memory, which the rest of it only fills and frees."""
+        if entry.is_arg or any(map(_repeats, self.site.ancestors)):
+            return False
+        outside = list(walk(self.site.function.body, lambda node: node is not self.loop.body))
+        harmless = {use for node in outside for use in _uses_without_reading(node)}
+        uses = (node for node in outside if node.is_name and node.entry is entry)
+        return all(use in harmless for use in uses)
+
+
+def _uses_without_reading(node: Any) -> list[Any]:
+    """The operands of `node` that name memory, but neither read it nor give it another name."""
+    match kind(node):
+        case "SingleAssignmentNode":
+            source = without_casts(node.rhs)
+            if kind(node.lhs) == "IndexNode":
+                return [node.lhs.base]
+            if kind(source) == "NullNode" or called_name(source) in _ALLOCATORS:
+                return [node.lhs]
+        case "SimpleCallNode" if called_name(node) in _RELEASERS:
+            return [without_casts(node.args[0])]
+        case "PrimaryCmpNode":
+            return [node.operand1, node.operand2]
+        case "CoerceToBooleanNode":
+            return [node.arg]
+    return []
+
+
+def _is_local(entry: Any) -> bool:
+    is_shared = entry.is_cglobal or entry.in_closure or entry.from_closure
+    return bool((entry.is_local or entry.is_arg) and not is_shared)
+
+
+def _repeats(node: Any) -> bool:
+    return isinstance(node, Nodes.LoopNode | Nodes.ParallelRangeNode)
+
+
+def catches(node: Any) -> bool:
+    """Whether an exception or a jump from inside the statement can run other code of it."""
+    is_try = isinstance(node, Nodes.TryExceptStatNode | Nodes.TryFinallyStatNode)
+    return is_try and not isinstance(node, Nodes.GILStatNode)
