@@ -17,7 +17,8 @@ def strided(const double[:, :, :] a, double[::1, :] b, float[:, ::1] out, double
             total = 0
             for k in range(a.shape[2]):
                 total += a[i, j, k] * scale
-            out[i, j] = total + b[i, j]
+            out[i, j] = b[i, j]
+            out[i, j] += total
 
 
 def integers(int8_t[:] a, uint32_t[:] b, int64_t[:] c, int64_t[:, :] out):
@@ -31,10 +32,10 @@ def integers(int8_t[:] a, uint32_t[:] b, int64_t[:] c, int64_t[:, :] out):
         wide = c[i]
         out[i, 0] = narrow + short_ - a[i] * a[i]
         out[i, 1] = (a[i] < b[i]) + 2 * (a[i] < c[i]) + 4 * (wide > 5) + 8 * (b[i] - 7 < 3)
-        out[i, 2] = (b[i] + 0x80000000) ^ (b[i] * -1) ^ ~narrow
+        out[i, 2] = (b[i] + <long>0x7FFFFFFF + 3U) ^ (b[i] * -1) ^ ~narrow
         out[i, 3] = (wide << (a[i] & 31)) | (c[i] >> 3) | (narrow << 4)
         out[i, 4] = c[i] // (a[i] | 1) + c[i] % (a[i] | 1) + a[i] // 4 + a[i] % -3 + b[i] % 7
-        out[i, 5] = abs(short_) + labs(c[i]) + min(a[i], 3, short_) + max(b[i], c[i])
+        out[i, 5] = abs(<int>short_) + labs(c[i]) + min(a[i], 3, short_) + max(b[i], c[i])
         out[i, 6] = short_ ** 2 + narrow ** <unsigned int>(b[i] & 15) + -b[i]
         out[i, 7] = (a[i] or c[i]) + (narrow and short_) + (not a[i]) + (-5 < a[i] <= narrow)
         with cython.cdivision(True):
@@ -105,7 +106,7 @@ def inner_loops(int[:] limits, int64_t[:, :] out):
         else:
             out[i, 6] = 1000
         out[i, 6] += j
-        for j in reversed(range(1, n, 4)):
+        for j in reversed(range(n // 7, n, 4)):
             out[i, 7] = out[i, 7] * 5 + j
         while n > 1:
             n = n // 2 if n % 2 == 0 else 3 * n + 1
@@ -153,7 +154,8 @@ def search(int[:] a, int wanted, bint returns):
                     return "returned", i
             break
     else:
-        return "absent", i
+        with gil:
+            return "absent", i
     return "broke", i
 
 

@@ -6,15 +6,16 @@ from typing import Any
 
 from . import c_types, complex_numbers
 from .frame import Frame, check, expression
-from .ir import FALSE, Scalar, apply, bits, call, cast, constant, is_float, is_signed, select
+from .ir import FALSE, ZERO, Scalar, apply, bits, call, cast, constant, is_float, is_signed, select
 from .library import call_math
 from .refusal import Unsupported, unsupported_type
 from .tree import kind
-from .values import Address, Object, Pointer, Value, View, address_of
+from .values import Address, Object, Pointer, Value, View
 
 UPDATES = {"+": "add", "-": "sub", "*": "mul", "&": "and", "|": "or", "^": "xor"}
 _COMPARISONS = {"==": "eq", "!=": "ne", "<": "lt", "<=": "le", ">": "gt", ">=": "ge"}
 _OPERATORS = {**UPDATES, **_COMPARISONS, "/": "div", "%": "rem", "<<": "shl", ">>": "shr"}
+_FAR = constant("i64", 1 << 62)  # Between separate objects, of which C only says that they differ.
 
 
 def binary(operator: str, a: Scalar, b: Scalar) -> Scalar:
@@ -107,17 +108,23 @@ def _pointer_arithmetic(frame: Frame, node: Any, a: Value, b: Value) -> Value:
     pointer = node.operand1 if isinstance(a, Pointer) else node.operand2
     size = frame.host.size_of(c_types.bare(pointer.type).base_type)
     if isinstance(a, Pointer) and isinstance(b, Pointer):
-        return _distance(a, b) / size
+        return _distance(frame, a, b) / size
     start, count = (a, b) if isinstance(a, Pointer) else (b, a)
     count = cast("i64", count)
     return start.moved((count if node.operator == "+" else -count) * size)
 
 
-def _distance(a: Pointer, b: Pointer) -> Scalar:
+def _distance(frame: Frame, a: Pointer, b: Pointer) -> Scalar:
     def between(first: Any, second: Any) -> Scalar:
-        if not isinstance(first, Address) or first.array is not getattr(second, "array", None):
-            raise Unsupported("compares pointers into different arrays", "Compare indexes instead.")
-        return first.position() - address_of(second).position()
+        if not (isinstance(first, Address) and isinstance(second, Address)):
+            return ZERO if first == second else _FAR
+        within = first.position() - second.position()
+        if first.array is second.array:
+            return within
+        if first.array.host_address is None or second.array.host_address is None:
+            return _FAR
+        text = ("(size_t)", *first.array.host_address, " - (size_t)", *second.array.host_address)
+        return frame.host.input("distance", "i64", text) + within
 
     return a.choose(lambda first: b.choose(lambda second: between(first, second)))
 
@@ -129,7 +136,7 @@ def compare(frame: Frame, operator: str, a: Value, b: Value) -> Scalar:
     if isinstance(a, Scalar) and isinstance(b, Scalar):
         return binary(operator, a, b)
     if isinstance(a, Pointer) and isinstance(b, Pointer) and Pointer.to(None) not in (a, b):
-        return apply(_COMPARISONS[operator], _distance(a, b), 0)
+        return apply(_COMPARISONS[operator], _distance(frame, a, b), 0)
     equal = _equal(frame, a, b)
     return equal if operator == "==" else ~equal
 

@@ -26,7 +26,7 @@ def _name(frame: Frame, node: Any) -> Place:
 
 @check("NameNode")
 def _check_bound(frame: Frame, node: Any) -> None:
-    is_checked = node.type.is_memoryviewslice and node.initialized_check and not node.is_target
+    is_checked = node.type.is_memoryviewslice and getattr(node, "initialized_check", False)
     if is_checked and (node.cf_maybe_null or node.cf_is_null) and not node.allow_null:
         message = f"local variable '{node.name}' referenced before assignment"
         frame.fail_if(frame.result(node).is_unset(), node, "UnboundLocalError", message)

@@ -135,13 +135,13 @@ class Outside:
     def pointer(self, named: Named) -> Pointer:
         target = c_types.bare(c_types.bare(named.ctype).base_type)
         if target.is_cfunction:
-            return self._function_pointer(named, target)
+            return self._function_pointer(named)
         return Pointer.to(Address(self._array(named, "pointer", named.text, may_be_null=True)))
 
-    def _function_pointer(self, named: Named, signature: Any) -> Pointer:
+    def _function_pointer(self, named: Named) -> Pointer:
         """One of the functions whose address this module takes. A launch checks that it is."""
         entries = self.usage.module.functions_as_values
-        entries = [entry for entry in entries if signature.pointer_assignable_from(entry.type)]
+        entries = [entry for entry in entries if named.ctype.assignable_from(entry.type)]
         if not entries:
             raise Unsupported(
                 f"calls through {named.hint}, which points to no function of this module",

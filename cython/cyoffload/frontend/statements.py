@@ -206,9 +206,10 @@ def _only_raises(node: Any) -> bool:
 
 @statement("GILStatNode")
 def _gil(frame: Frame, node: Any) -> None:
+    last = kind([node.body, *getattr(node.body, "stats", [])][-1])
     if node.state == "nogil" or _only_raises(node.body):
         frame.run(node.body)
-    elif kind(getattr(node.body, "stats", [node.body])[-1]) == "RaiseStatNode":
+    elif last == "RaiseStatNode" or (last == "ReturnStatNode" and len(frame.callers()) == 1):
         frame.builder.emit("leave")
     else:
         raise Unsupported("takes the GIL", "Move the `with gil:` block out of the loop.")

@@ -1,5 +1,6 @@
 """Finds things in Cython's tree."""
 
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -71,7 +72,7 @@ class Site:
         entry = getattr(self.function, "entry", None)
         if entry is None:
             return "<module>"
-        name = str(entry.name)
+        name = re.sub(r"^__pyx_fuse(_\d+)+", "", entry.name)
         return f"{entry.scope.name}.{name}" if entry.scope.is_c_class_scope else name
 
 
