@@ -29,6 +29,10 @@ Listing open_all(Report report, Opener open, const Settings& settings) {
   return listing;
 }
 
+bool same_device(const Card& a, const Card& b) {
+  return a.info.identity == b.info.identity && a.platform == b.platform && a.index == b.index;
+}
+
 }  // namespace
 
 bool might_have_gpu() {
@@ -57,6 +61,9 @@ Listing Registry::list_opencl() {
     const Report report = probe(settings_, "opencl", {driver});
     all.problems.insert(all.problems.end(), report.problems.begin(), report.problems.end());
     for (Card card : report.cards) {
+      // One driver may be registered under two names.
+      const auto same = [&](const Card& other) { return same_device(card, other); };
+      if (std::ranges::any_of(all.cards, same)) continue;
       card.info.driven_by_cuda =
           card.is_nvidia &&
           std::ranges::any_of(list(Backend::Cuda).devices, [&](const auto& other) {

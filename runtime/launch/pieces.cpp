@@ -10,12 +10,13 @@ namespace {
 using analysis::WriteBack;
 using Arrays = std::vector<ir::ArrayId>;
 
-constexpr int64_t kOneThreadBytes = 1
-                                    << 20;  // Up to here, waking threads costs more than it saves.
-constexpr int64_t kSmallestStreamed = 256 << 10;
+constexpr int64_t kOneThreadBytes = 1 << 20;  // Up to here, waking threads does not pay.
+// A piece costs some 20 us of the driver's time, which threads cannot share.
+constexpr int64_t kSmallestStreamed = 1 << 20;
 constexpr int64_t kLargestStreamed = memory::kSlotBytes * 15 / 16;
+constexpr int kStreamedPieces = 32;  // Aimed at, between those sizes.
 constexpr int64_t kStreamedMemory = int64_t{1} << 30;
-constexpr int64_t kStagedBytes = 128 << 20;
+constexpr int64_t kStagedBytes = 256 << 20;
 constexpr int64_t kMostPieces = 1 << 16;
 constexpr int kKernelsAtOnce = 4;      // What a GPU can be trusted to run side by side.
 constexpr int kThreadsPerUnit = 1024;  // Keep a compute unit busy.
@@ -123,8 +124,8 @@ class Planner {
   }
 
   int64_t streamed_length() const {
-    return length_for(std::clamp(moving_bytes_ / (4 * memory::Workspace::kTeamLanes),
-                                 kSmallestStreamed, kLargestStreamed));
+    return length_for(
+        std::clamp(moving_bytes_ / kStreamedPieces, kSmallestStreamed, kLargestStreamed));
   }
 
   double full_device() const {

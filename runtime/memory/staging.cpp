@@ -1,5 +1,7 @@
 #include "memory/staging.hpp"
 
+#include <sys/mman.h>
+
 #include <atomic>
 #include <deque>
 #include <utility>
@@ -93,7 +95,12 @@ struct Held {
   explicit Held(const Copy& copy)
       : data{.run = copy.box->bytes()},
         marks{.start = data.run, .run = copy.marks_for(data.run)},
-        bytes(std::make_unique_for_overwrite<char[]>(data.run + marks.run)) {}
+        bytes(std::make_unique_for_overwrite<char[]>(data.run + marks.run)) {
+    // Faulting in small pages takes longer than the transfer.
+    constexpr uintptr_t kHugePage = 2 << 20;
+    const uintptr_t skipped = -reinterpret_cast<uintptr_t>(bytes.get()) % kHugePage;
+    if (uintptr_t(data.run) > skipped) madvise(&bytes[skipped], data.run - skipped, MADV_HUGEPAGE);
+  }
 
   analysis::Box data, marks;
   std::unique_ptr<char[]> bytes;

@@ -7,7 +7,7 @@
 namespace cyoffload::memory {
 
 // More than this gain nothing: the link is full.
-inline constexpr int kMaxThreads = 16;
+inline constexpr int kMaxThreads = 12;
 
 // The host threads that a launch may copy on.
 struct Team {

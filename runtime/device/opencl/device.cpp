@@ -6,6 +6,7 @@
 #include "device/lazy.hpp"
 #include "device/opencl/driver.hpp"
 #include "device/opencl/opencl.hpp"
+#include "device/spin.hpp"
 
 namespace cyoffload::device::opencl {
 namespace {
@@ -70,6 +71,8 @@ struct Session {
   const Api& api;
   ContextHandle context;
   QueueHandle mapping_queue;
+  // A kernel object holds one set of arguments, and threads that meet in the driver go to sleep.
+  mutable SpinningMutex enqueueing;
 };
 
 struct OpenClBuffer final : Buffer {
@@ -119,37 +122,39 @@ struct OpenClProgram final : Program {
 
   KernelHandle kernel;
   size_t max_threads = 0;
-  mutable std::mutex arguments_mutex;  // A kernel object holds one set of arguments.
 };
 
 class OpenClQueue final : public Queue {
  public:
-  explicit OpenClQueue(const Session& session) : api_(session.api), queue_(session.make_queue()) {}
+  explicit OpenClQueue(const Session& session)
+      : api_(session.api), enqueueing_(session.enqueueing), queue_(session.make_queue()) {}
 
   void upload(const Buffer& to, int64_t offset, const char* from, int64_t bytes) override {
+    const auto turn = take_turn();
     enqueue("copy to the device", api_.clEnqueueWriteBuffer, memory_of(to), CL_FALSE, offset, bytes,
             from);
   }
 
   void download(char* to, const Buffer& from, int64_t offset, int64_t bytes) override {
+    const auto turn = take_turn();
     enqueue("copy from the device", api_.clEnqueueReadBuffer, memory_of(from), CL_FALSE, offset,
             bytes, to);
   }
 
   void fill(const Buffer& buffer, int64_t offset, int64_t bytes, uint8_t value) override {
+    const auto turn = take_turn();
     enqueue("fill memory", api_.clEnqueueFillBuffer, memory_of(buffer), &value, 1, offset, bytes);
   }
 
   void launch(const Program& program, const compile::Shape& shape,
               std::span<const Argument> arguments) override {
-    require_drivers();
     size_t global[3], local[3];
     for (int axis = 0; axis < 3; ++axis) {
       local[axis] = shape.group_size[axis];
       global[axis] = shape.groups[axis] * local[axis];
     }
     const auto& built = static_cast<const OpenClProgram&>(program);
-    const std::lock_guard lock(built.arguments_mutex);
+    const auto turn = take_turn();
     for (cl_uint index = 0; const Argument& argument : arguments) {
       set_argument(built.kernel.get(), index++, argument);
     }
@@ -173,9 +178,13 @@ class OpenClQueue final : public Queue {
   }
 
  private:
+  std::unique_lock<SpinningMutex> take_turn() {
+    require_drivers();
+    return std::unique_lock(enqueueing_);
+  }
+
   template <class Function, class... Arguments>
   void enqueue(const char* action, Function function, Arguments... arguments) {
-    require_drivers();
     cl_event event = nullptr;
     check(function(queue_.get(), arguments..., 0, nullptr, &event), action);
     events_.emplace_back(event);
@@ -201,6 +210,7 @@ class OpenClQueue final : public Queue {
   }
 
   const Api& api_;
+  SpinningMutex& enqueueing_;
   QueueHandle queue_;
   std::vector<MemoryHandle> parts_;  // Both are of the commands since the last wait.
   std::vector<EventHandle> events_;

@@ -68,7 +68,7 @@ std::vector<cl_platform_id> platforms_of(const std::string& library) {
   if (!list) throw Error(Fault::Lost, "it is not an installable OpenCL driver");
   cl_uint count = 0;
   const cl_int result = list(0, nullptr, &count);
-  if (result == CL_PLATFORM_NOT_FOUND_KHR) return {};
+  if (result == CL_PLATFORM_NOT_FOUND_KHR || result == CL_DEVICE_NOT_FOUND) return {};
   check(result, "list platforms");
   std::vector<cl_platform_id> platforms(count);
   if (count) check(list(count, platforms.data(), nullptr), "list platforms");
