@@ -24,9 +24,12 @@ struct Range {
 Range range_of(ir::Type type);
 Range hull(const Range& a, const Range& b);
 Range intersection(const Range& a, const Range& b);
-Range scaled(const Range& range, Wide factor);
+Range product(const Range& a, const Range& b);  // Saturates far outside any type's range.
 Wide floor_divide(Wide a, Wide b);
-Wide ceil_divide(Wide a, Wide b);
+inline Wide absolute(Wide a) { return a < 0 ? -a : a; }
+
+// Whether `a * b` leaves room for further sums.
+bool can_multiply(Wide a, Wide b);
 
 using SymbolId = int;
 
@@ -42,6 +45,7 @@ struct Affine {
 
   bool operator==(const Affine&) const = default;
   static Affine of(SymbolId symbol) { return {0, {{symbol, 1}}}; }
+  Wide magnitude() const;  // The largest of the constant and the factors, without sign.
   bool is_constant() const { return terms.empty(); }
   Wide factor_of(SymbolId symbol) const;
 };
@@ -51,23 +55,26 @@ Affine operator-(const Affine& a, const Affine& b);
 Affine operator*(const Affine& a, Wide factor);
 Affine operator+(Affine a, Wide constant);
 
+// Forms that are known not to be negative.
+using Constraints = std::vector<Affine>;
+
 // A loop's iteration number, counted from 0, or a value that is not linear in the others.
 struct Symbol {
   Range range;
-  // Bounds in terms of earlier symbols, which hold wherever this symbol exists.
-  std::optional<Affine> at_least, at_most;
+  Constraints bounds;               // Over it and earlier symbols. They hold wherever it exists.
   ir::StmtId counts = ir::kNoStmt;  // The loop whose iterations it counts.
-  uint32_t varies = 0;  // Bit d: it may differ between iterations of the loop around it at depth d.
+  // Bit d: it may differ between iterations of the loop around it at depth d.
+  uint32_t varies = 0;
   bool from_data = false;  // It depends on memory, so no launch can compute it in advance.
 };
 
 using Symbols = std::vector<Symbol>;
 
-// A form that is known not to be negative, from a branch that was taken.
-using Constraints = std::vector<Affine>;
-
 // Contains every value that the form takes where the constraints hold.
 Range range_of(const Affine& form, const Symbols& symbols, const Constraints& constraints = {});
+
+bool never_negative(const Affine& form, const Symbols& symbols,
+                    const Constraints& constraints = {});
 
 uint32_t varies(const Affine& form, const Symbols& symbols);
 bool from_data(const Affine& form, const Symbols& symbols);

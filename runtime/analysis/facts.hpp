@@ -2,6 +2,7 @@
 // arguments too. Every decision about safety rests on these.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -15,11 +16,14 @@ namespace cyoffload::analysis {
 struct Access {
   const ir::Stmt* stmt;
   std::vector<ir::StmtId> loops;  // Around it, the region's own first.
-  std::vector<Affine> indexes;    // An index outside its extent is assumed not to happen.
+  std::vector<Affine> indexes;
   Affine offset;
+  Affine address;  // At a launch: in bytes, from the array's data.
+  // From the branches taken. An index that comes from data is also assumed to be inside its extent.
   Constraints constraints;
-  bool certain = false;    // It runs in every iteration of its loops.
+  bool certain = false;    // It runs in every iteration of its loops, unless the launch fails.
   bool in_bounds = false;  // Shown, not assumed, to stay inside the array.
+  bool by_index = false;   // Shown or assumed: each index is inside its extent, and `in_item`.
   bool in_item = false;    // The offset stays inside the item that the indexes select.
 
   ir::ArrayId array() const { return stmt->place.array; }
@@ -32,10 +36,12 @@ struct StmtFacts {
   bool from_data = false;  // Its condition, bounds or value depend on memory or on floats.
   uint32_t varies = 0;     // The same for the loops around it, as in Symbol.
   bool may_take = false, may_skip = false;  // If
-  Range trips;                              // For
-  SymbolId counter = -1;                    // For
-  bool runs_to_end = false;                 // For: nothing exits from it, or fails in it.
-  int access = -1;                          // Load, Store, Update: its place in `accesses`.
+  Range trips;                              // For. For Allocate, the range of the size.
+  std::optional<Affine> trip_count;         // For, where it is linear. It may be negative.
+  std::map<ir::VarId, int> carried;  // Loops: variables read from an earlier iteration, by line.
+  SymbolId counter = -1;             // For
+  bool runs_to_end = false;          // For: nothing exits from it, or fails in it.
+  int access = -1;                   // Load, Store, Update: its place in `accesses`.
 };
 
 // How the iterations of the region's loop share an array.
@@ -57,6 +63,8 @@ struct ArrayFacts {
   std::optional<Range> touched;  // Bytes, from `data`. Nothing when they cannot be bounded.
   // Shares bytes with another array, and one of the two is written.
   bool aliased = false;
+  std::vector<ir::ArrayId> aliases;
+  bool injective = true;  // Different indexes select different bytes.
   // Accumulated: Add (for subtraction too), Mul, And, Or or Xor, on elements of this type.
   ir::Op combine = ir::Op::Add;
   ir::Type element;
@@ -71,6 +79,7 @@ enum class Verdict {
 
 struct Finding {
   Verdict verdict = Verdict::Independent;
+  bool shares_update = false;  // Undecided: running it on threads might lose an update.
   int line = 0;
   std::string reason;  // Empty when independent. The cause, then on a second line the way out.
 };
@@ -88,14 +97,18 @@ struct Facts {
   // private copies or atomics for Accumulated ones. If a Scratch array is not `dead`, the last
   // iteration must run on the real one.
   Finding finding;
+  ir::Region::Slots slots;
+  std::vector<ir::VarId> relied_on;  // The `in` variables whose values went into all this.
 
+  SymbolId counter() const { return stmts[region->loop().id].counter; }
   const Access* access(const ir::Stmt& stmt) const {
     return stmt.id == ir::kNoStmt || stmts[stmt.id].access < 0 ? nullptr
                                                                : &accesses[stmts[stmt.id].access];
   }
 };
 
-// `arguments` is null at build time. Takes a few microseconds for each ten statements.
+// `arguments` is null at build time, when the facts are only good guesses.
+// Takes a few microseconds for each ten statements.
 Facts analyse(const ir::Region& region, const ir::Value* arguments = nullptr);
 
 // Whether an analysis with these arguments would find the same, but for the arrays' `data` and the

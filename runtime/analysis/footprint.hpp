@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "analysis/coverage.hpp"
 #include "analysis/facts.hpp"
 
 namespace cyoffload::analysis {
@@ -25,6 +26,7 @@ struct Footprint {
   // A place is at `origin + Σ index × stride + offset` in that buffer.
   int64_t origin = 0;
   std::vector<int64_t> strides;
+  std::vector<bool> fixed;  // Which strides are the same for any iterations.
 };
 
 enum class WriteBack {
@@ -42,6 +44,11 @@ struct Transfer {
   int mark_bytes = 0;
   bool moves = false;   // The footprint depends on which iterations run.
   bool packed = false;  // By index. Otherwise the buffer mirrors one run of the host's bytes.
+  // The bounds of the footprint, for `footprint` to use: along each axis if packed, else in bytes.
+  std::vector<Range> whole;
+  int moving_axis = -1;
+  std::optional<Section> written;  // With WriteBack::All: what one iteration writes.
+  int alignment = 1;
 };
 
 struct Transfers {

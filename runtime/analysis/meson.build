@@ -1,2 +1,18 @@
 runtime_sources += files(
+  'access.cpp',
+  'affine.cpp',
+  'assumptions.cpp',
+  'coverage.cpp',
+  'dependence.cpp',
+  'facts.cpp',
+  'footprint.cpp',
+  'inequalities.cpp',
+  'interpret.cpp',
+  'liveness.cpp',
+  'precision.cpp',
+  'reach.cpp',
+  'sharing.cpp',
+  'transfers.cpp',
+  'values.cpp',
+  'work.cpp',
 )

@@ -1,0 +1,77 @@
+#include "analysis/assumptions.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "ir/sexpr.hpp"
+#include "ir/text.hpp"
+#include "ir/walk.hpp"
+
+namespace cyoffload::analysis {
+
+using namespace ir;
+
+namespace {
+
+constexpr std::pair<std::string_view, std::set<int> Assumptions::*> kLists[] = {
+    {"never_taken", &Assumptions::never_taken},
+    {"exact", &Assumptions::exact},
+    {"independent", &Assumptions::independent},
+    {"separate", &Assumptions::separate},
+};
+
+}  // namespace
+
+std::string to_text(const Assumptions& assumptions) {
+  std::string text = assumptions.unaliased ? "(unaliased)" : "";
+  for (const auto& [name, list] : kLists) {
+    if (!(assumptions.*list).empty())
+      text += fmt::format("({} {})", name, fmt::join(assumptions.*list, " "));
+  }
+  for (const auto& [id, value] : assumptions.equals)
+    text += fmt::format("(equals {} {})", id, value);
+  return "(" + text + ")";
+}
+
+Assumptions parse_assumptions(std::string_view text) {
+  Assumptions assumptions;
+  const Sexpr whole = Sexpr::read(text);
+  for (const Sexpr& item : whole.items()) {
+    const auto* list =
+        std::ranges::find(kLists, item.head(), [](const auto& entry) { return entry.first; });
+    if (list != std::end(kLists)) {
+      for (size_t k = 1; k < item.size(); ++k)
+        (assumptions.*list->second).insert(static_cast<int>(item[k].integer()));
+    } else if (item.head() == "equals") {
+      assumptions.equals[static_cast<VarId>(item[1].integer())] = item[2].integer();
+    } else if (item.head() == "unaliased") {
+      assumptions.unaliased = true;
+    } else {
+      throw InvalidRegion("its code was built by a newer cyoffload");
+    }
+  }
+  return assumptions;
+}
+
+bool hold(const Assumptions& assumptions, const Facts& facts) {
+  using std::ranges::all_of;
+  const auto is_independent = [&](StmtId id) {
+    const Stmt* loop = find_stmt(facts.region->body, id);
+    return loop != nullptr && independence(facts, *loop) == Verdict::Independent;
+  };
+  const auto is_separate = [&](ArrayId id) {
+    return facts.arrays.at(id).sharing <= Sharing::Separate;
+  };
+  return all_of(
+             assumptions.equals,
+             [&](const auto& entry) { return facts.values.at(entry.first).i == entry.second; }) &&
+         all_of(assumptions.never_taken, [&](StmtId id) { return !facts.stmts.at(id).may_take; }) &&
+         all_of(assumptions.exact, [&](StmtId id) { return facts.stmts.at(id).exact; }) &&
+         all_of(assumptions.separate, is_separate) &&
+         !(assumptions.unaliased && std::ranges::any_of(facts.arrays, &ArrayFacts::aliased)) &&
+         all_of(assumptions.independent, is_independent);
+}
+
+}  // namespace cyoffload::analysis

@@ -1,0 +1,184 @@
+#include "analysis/dependence.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "analysis/inequalities.hpp"
+#include "ir/walk.hpp"
+
+namespace cyoffload::analysis {
+
+using namespace ir;
+
+namespace {
+
+// The inequalities that hold when two accesses meet. Symbols from `first_own` on have a separate
+// value for each; the second access's copies are numbered after all the real symbols.
+class Meeting {
+ public:
+  Meeting(const Facts& facts, const Access& a, const Access& b, SymbolId first_own)
+      : facts_(facts), first_own_(first_own) {
+    describe(a, false);
+    describe(b, true);
+    Affine gap = a.offset - of_second(b.offset);
+    if (by_index(facts, a, b)) {
+      for (size_t axis = 0; axis < a.indexes.size(); ++axis) {
+        const Affine difference = a.indexes[axis] - of_second(b.indexes[axis]);
+        system_.insert(system_.end(), {difference, difference * -1});
+      }
+    } else {
+      const auto start = [&](const Access& access) {
+        return Wide{reinterpret_cast<uintptr_t>(facts.arrays[access.array()].data)};
+      };
+      gap = a.address - of_second(b.address) + (start(a) - start(b));
+    }
+    system_.insert(system_.end(), {gap + (a.bytes() - 1), gap * -1 + (b.bytes() - 1)});
+  }
+
+  // Whether equal indexes are the only way to meet.
+  static bool by_index(const Facts& facts, const Access& a, const Access& b) {
+    return !facts.at_launch || (a.array() == b.array() && a.by_index && b.by_index &&
+                                facts.arrays[a.array()].injective);
+  }
+
+  bool possible() const { return may_be_satisfied(system_); }
+
+  bool possible_with_counter_ahead(SymbolId counter, int sign) const {
+    Constraints system = system_;
+    system.push_back((of_second(Affine::of(counter)) - Affine::of(counter)) * sign + -1);
+    return may_be_satisfied(std::move(system));
+  }
+
+ private:
+  Affine of_second(Affine form) const {
+    for (Term& term : form.terms) {
+      if (term.symbol >= first_own_) term.symbol += static_cast<SymbolId>(facts_.symbols.size());
+    }
+    return form;
+  }
+
+  void describe(const Access& access, bool second) {
+    std::set<SymbolId> pending;
+    const auto note = [&](const Affine& form) {
+      for (const Term& term : form.terms) pending.insert(term.symbol);
+    };
+    const auto add = [&](const Affine& form) {
+      system_.push_back(second ? of_second(form) : form);
+    };
+    for (const Affine& index : access.indexes) note(index);
+    note(access.offset);
+    for (const StmtId loop : access.loops) {
+      if (facts_.stmts[loop].counter >= 0) pending.insert(facts_.stmts[loop].counter);
+    }
+    // Bounds mention only earlier symbols, so going backwards meets each symbol once.
+    while (!pending.empty()) {
+      const SymbolId id = *pending.rbegin();
+      const Symbol& symbol = facts_.symbols[id];
+      add(Affine::of(id) + -symbol.range.low);
+      add(Affine::of(id) * -1 + symbol.range.high);
+      for (const Constraints* list : {&symbol.bounds, &access.constraints}) {
+        for (const Affine& bound : *list) {
+          if (bound.is_constant() || bound.terms.back().symbol != id) continue;
+          add(bound);
+          note(bound);
+        }
+      }
+      pending.erase(id);
+    }
+  }
+
+  const Facts& facts_;
+  SymbolId first_own_;
+  Constraints system_;
+};
+
+// The usual case: along some axis both use the same index, which is the counter but for constants.
+bool counter_separates(const Access& a, const Access& b, SymbolId counter) {
+  for (size_t axis = 0; axis < a.indexes.size(); ++axis) {
+    const Affine& index = a.indexes[axis];
+    if (!index.is_constant() && index.terms.back().symbol == counter && index == b.indexes[axis])
+      return true;
+  }
+  return false;
+}
+
+// Stores of one constant give the same result in any order.
+bool store_the_same(const Facts& facts, const Access& a, const Access& b) {
+  const Stmt& first = *a.stmt;
+  const Stmt& second = *b.stmt;
+  if (first.kind != Kind::Store || second.kind != Kind::Store) return false;
+  const bool whole_items = a.array() == b.array() && a.by_index && b.by_index &&
+                           facts.region->arrays[a.array()].itemsize == a.bytes();
+  return whole_items && first.operands[0]->op == Op::Constant &&
+         same(first.operands[0], second.operands[0]);
+}
+
+// What goes into the place of an access, apart from the loop's own counter.
+struct Ingredients {
+  bool data = false;            // Values from memory, which may differ between iterations.
+  bool nonlinear = false;       // Values that a launch could compute, but are not linear.
+  bool varies = false;          // Anything that differs between iterations.
+  bool mixes_counters = false;  // One index adds an inner counter to the loop's.
+  Affine inputs;                // At build time: the arguments' part.
+};
+
+Ingredients ingredients_of(const Facts& facts, const Access& access, StmtId loop) {
+  const SymbolId counter = facts.stmts[loop].counter;
+  const uint32_t bit = facts.symbols[counter].varies;
+  Ingredients found;
+  std::vector<Affine> forms = access.indexes;
+  forms.push_back(access.offset);
+  for (const Affine& form : forms) {
+    found.varies |= (varies(form, facts.symbols) & bit) != 0;
+    for (const Term& term : form.terms) {
+      const Symbol& symbol = facts.symbols[term.symbol];
+      if (symbol.counts != kNoStmt && term.symbol >= counter) {
+        found.mixes_counters |= term.symbol > counter && form.factor_of(counter) != 0;
+      } else if (term.symbol < counter) {
+        found.inputs = found.inputs + Affine{0, {term}};
+      } else {
+        (symbol.from_data ? found.data : found.nonlinear) = true;
+      }
+    }
+  }
+  return found;
+}
+
+// The accesses may meet. Whether they do is known only if nothing was approximated.
+Verdict certainty(const Facts& facts, const Access& write, const Access& other, StmtId loop) {
+  if (write.array() != other.array()) return Verdict::Dependent;
+  const Ingredients a = ingredients_of(facts, write, loop);
+  const Ingredients b = ingredients_of(facts, other, loop);
+  if (!a.varies && !b.varies && !a.data && !b.data && a.inputs == b.inputs &&
+      (facts.at_launch || (!a.nonlinear && !b.nonlinear && write.certain && other.certain))) {
+    return Verdict::Dependent;
+  }
+  if (a.data || b.data) return Verdict::Undecided;
+  const bool exact = write.certain && other.certain && !a.nonlinear && !b.nonlinear;
+  if (facts.at_launch) return exact ? Verdict::Dependent : Verdict::Undecided;
+  const bool same_for_any_arguments = exact && write.in_item == other.in_item &&
+                                      a.inputs == b.inputs && !a.mixes_counters &&
+                                      !b.mixes_counters;
+  return same_for_any_arguments ? Verdict::Dependent : Verdict::AtLaunch;
+}
+
+}  // namespace
+
+Verdict compare_iterations(const Facts& facts, const Access& write, const Access& other,
+                           StmtId loop) {
+  const SymbolId counter = facts.stmts[loop].counter;
+  if (Meeting::by_index(facts, write, other) && counter_separates(write, other, counter)) {
+    return Verdict::Independent;
+  }
+  if (store_the_same(facts, write, other)) return Verdict::Independent;
+  const Meeting meeting(facts, write, other, counter);
+  const bool meet = meeting.possible_with_counter_ahead(counter, 1) ||
+                    (&write != &other && meeting.possible_with_counter_ahead(counter, -1));
+  return meet ? certainty(facts, write, other, loop) : Verdict::Independent;
+}
+
+bool may_overlap(const Facts& facts, const Access& a, const Access& b) {
+  return Meeting(facts, a, b, 0).possible();
+}
+
+}  // namespace cyoffload::analysis
