@@ -154,7 +154,9 @@ def assert_same(got, want, ulps=0, rtol=0):
     got, want = np.asarray(got), np.asarray(want)
     assert (got.dtype, got.shape) == (want.dtype, want.shape)
     if want.dtype.names:
-        assert_same(*([array[name] for name in want.dtype.names] for array in (got, want)), ulps, rtol)
+        assert_same(
+            *([array[name] for name in want.dtype.names] for array in (got, want)), ulps, rtol
+        )
     elif want.dtype.kind == "c":
         assert_same([got.real, got.imag], [want.real, want.imag], ulps, rtol)
     elif want.dtype.kind == "f" and (ulps or rtol):

@@ -8,12 +8,14 @@ from cython.parallel cimport parallel, prange, threadid
 from inline_helpers cimport smooth_step
 from libc.stdint cimport int64_t, uint64_t
 from libc.stdlib cimport calloc, free, malloc, rand
-from libc.string cimport memcpy, memset
+from libc.string cimport memcpy, memmove, memset
 
 cnp.import_array()
 
 cdef extern from "<complex.h>" nogil:
     double complex cexp(double complex)
+    double complex clog(double complex)
+    double complex csqrt(double complex)
 
 cdef enum:
     WIDTH = 4
@@ -112,6 +114,15 @@ def local_memory(double[:, ::1] a, double[:, ::1] out):
     for i in prange(a.shape[0], nogil=True):
         memset(&out[i, 0], 0, out.shape[1] * sizeof(double))
         out[i, 1] = sorted_middle(&a[i, 0], a.shape[1])
+
+
+def whole_slices(double[:, ::1] a, double[:, :] b):
+    cdef Py_ssize_t i
+    cdef double first
+    for i in prange(a.shape[0], nogil=True):
+        a[i, 1:] = b[i, :]
+        memmove(&a[i, 1], &a[i, 0], 3 * sizeof(double))
+        b[i, ::2] = (first := a[i, 0]) * first
 
 
 def thread_scratch(double[:, :] a, double[:] out):
@@ -239,12 +250,15 @@ def complex_arithmetic(double complex[:] a, double complex[:] b, double complex[
         out[i, 5].imag = a[i] == b[i]
 
 
-def phases(double[:] x, double complex[:] out):
+def complex_functions(double complex[:] z, double complex[:, :] out):
     cdef Py_ssize_t i
     cdef double complex total = 1
-    for i in prange(x.shape[0], nogil=True):
-        out[i] = cexp(x[i] + 1j * x[i])
-        total += abs(out[i])
+    for i in prange(z.shape[0], nogil=True):
+        out[i, 0] = cexp(z[i])
+        out[i, 1] = clog(z[i])
+        out[i, 2] = csqrt(z[i])
+        out[i, 3].real = abs(z[i])
+        total += i + 2j
     return total
 
 

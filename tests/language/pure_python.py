@@ -1,7 +1,8 @@
 """A loop in Cython's pure Python mode."""
 
-import cython
 from cython.parallel import prange
+
+import cython
 
 
 @cython.cfunc

@@ -7,6 +7,8 @@ import numpy as np
 import oracle
 import pytest
 
+import cyoffload
+
 HERE = Path(__file__).parent
 VECTOR = np.dtype([("x", "f8"), ("y", "f8")])
 PARTICLE = np.dtype([("kind", "i1"), ("at", VECTOR), ("mass", "f4")])
@@ -38,7 +40,9 @@ def test_slices(constructs, device, random):
 
 
 def test_pointers_into_views_and_to_locals(constructs, device, random):
-    constructs.check(device, "pointers", random.random((30, 5)), random.random((30, 6)), np.zeros(30))
+    constructs.check(
+        device, "pointers", random.random((30, 5)), random.random((30, 6)), np.zeros(30)
+    )
 
 
 @pytest.mark.parametrize("biased", [False, True])
@@ -48,6 +52,16 @@ def test_pointer_parameters(constructs, device, random, biased):
 
 def test_local_arrays_and_malloc(constructs, device, random):
     constructs.check(device, "local_memory", random.random((70, 7)), np.ones((70, 3)))
+
+
+@pytest.mark.parametrize("width", [4, 1])
+def test_assignments_to_slices(constructs, device, random, width):
+    constructs.check(device, "whole_slices", random.random((30, 5)), random.random((30, width)))
+
+
+def test_slices_of_different_extents(constructs, device):
+    with cyoffload.device(device), pytest.raises(ValueError, match=r"got 4 and 3"):
+        constructs.offloaded.whole_slices(np.ones((30, 5)), np.ones((30, 3)))
 
 
 @pytest.mark.parametrize("function", ["thread_scratch", "shared_scratch"])
@@ -103,14 +117,20 @@ def test_structs_and_ctuples(constructs, device, random):
 
 
 def test_complex_arithmetic_is_exact(constructs, device, random):
-    parts = [0.0, -0.0, 1.5, -1e-310, 1e-30, 1e308, np.inf, np.nan]
-    numbers = np.array([*itertools.product(parts, repeat=4), *random.normal(size=(500, 4))])
-    a, b = numbers.view(complex).T
-    constructs.check(device, "complex_arithmetic", a, b, np.ones((a.size, 6), complex))
+    plain = itertools.product([0.0, -0.0, 1.5, -1e-30], repeat=4)
+    # With these, the sign of a zero can come from that of a NaN, which no standard fixes.
+    extreme = itertools.product([0.0, 1.5, -1e-310, 1e308, np.inf, np.nan], repeat=4)
+    for parts, ulps in (([*plain, *random.normal(size=(500, 4))], 0), ([*extreme], 0.25)):
+        a, b = np.array(parts).view(complex).T
+        constructs.check(
+            device, "complex_arithmetic", a, b, np.ones((a.size, 6), complex), ulps=ulps
+        )
 
 
 def test_complex_functions_and_reductions(constructs, device, random):
-    constructs.check(device, "phases", random.uniform(-3, 3, 99), np.zeros(99, complex), rtol=1e-14)
+    parts = itertools.product([0.0, 1.0, -2.5, 1e-200, 710.0, np.inf, -np.inf, np.nan], repeat=2)
+    z = np.array([*parts, *random.normal(size=(200, 2))]).view(complex)[:, 0]
+    constructs.check(device, "complex_functions", z, np.zeros((z.size, 4), complex), ulps=8)
 
 
 @pytest.mark.parametrize("squares", [False, True])

@@ -85,7 +85,9 @@ def test_reductions(scalars, device, random):
 def test_the_lowest_break_or_return_wins(scalars, device, wanted, returns):
     a = np.arange(5000, dtype=np.intc) % 1000
     with cyoffload.device(device), cyoffload.trace() as trace:
-        assert scalars.offloaded.search(a, wanted, returns) == scalars.oracle.search(a, wanted, returns)
+        assert scalars.offloaded.search(a, wanted, returns) == scalars.oracle.search(
+            a, wanted, returns
+        )
     assert trace.launches[0].device == device
 
 
@@ -130,7 +132,9 @@ def test_helpers_and_their_exceptions(scalars, device, random, at, error):
 
 def test_a_noexcept_helper_prints_its_error(scalars, device, monkeypatch):
     seen = []
-    monkeypatch.setattr(sys, "unraisablehook", lambda it: seen.append((repr(it.exc_value), it.object)))
+    monkeypatch.setattr(
+        sys, "unraisablehook", lambda it: seen.append((repr(it.exc_value), it.object))
+    )
     scalars.check(device, "helpers", np.ones(9), np.array([1, 0, 2], np.intc), np.zeros(3))
     from_oracle, from_launch = seen
     assert from_launch == from_oracle

@@ -6,10 +6,10 @@ from typing import Any
 from Cython.Compiler import Code, Naming
 from Cython.Compiler.StringEncoding import EncodedString
 
-from .frame import IGNORED, Failure
-from .host import CText, Slot, render
-from .ir import is_float
 from .lowering import START, STEP, TRIPS
+from .lowering.frame import IGNORED, Failure
+from .lowering.host import CText, Slot, render
+from .lowering.ir import is_float
 from .regions import Region
 from .tree import propagates_errors
 
@@ -69,7 +69,8 @@ class Launch:
         if region.stand_in:
             code.putln("} else {")
             code.putln(f"{OUTCOME} = {region.symbol}_assumed(&{CALL});")
-            code.putln(f"if ({_ASSUMED} && {OUTCOME} == CYOFFLOAD_STOCK) {OUTCOME} = CYOFFLOAD_SERIAL;")
+            code.putln(f"if ({_ASSUMED} && {OUTCOME} == CYOFFLOAD_STOCK)")
+            code.putln(f"  {OUTCOME} = CYOFFLOAD_SERIAL;")
         code.putln("}")
         if self.can_raise:
             code.putln(code.error_goto_if(f"{OUTCOME} == CYOFFLOAD_RAISED", region.site.node.pos))
@@ -77,13 +78,16 @@ class Launch:
     def take_results(self) -> None:
         """Copies results back, and raises what the iterations that ran have raised."""
         code, built = self.code, self.region.built
-        code.putln(f"if ({OUTCOME} == CYOFFLOAD_DONE || {OUTCOME} == CYOFFLOAD_FAILED || {CALL}.resume > 0) {{")
+        ended = f"{OUTCOME} == CYOFFLOAD_DONE || {OUTCOME} == CYOFFLOAD_FAILED"
+        code.putln(f"if ({ended} || {CALL}.resume > 0) {{")
         for name in built["results"]:
             code.putln(_result(built["slots"].index(name), self.region.slot(name)))
         failures = self.lowered.failures if self.lowered else {}
         self._raise(IGNORED, IGNORED, {f: n for f, n in failures.items() if f.ignored_in})
         failed = f"{OUTCOME} == CYOFFLOAD_FAILED"
-        self._raise(failed, f"{CALL}.error", {f: n for f, n in failures.items() if not f.ignored_in})
+        self._raise(
+            failed, f"{CALL}.error", {f: n for f, n in failures.items() if not f.ignored_in}
+        )
         code.putln("}")
 
     def finish(self) -> None:

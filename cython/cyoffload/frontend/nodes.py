@@ -53,7 +53,7 @@ class SingleBlock(Nodes.ParallelWithBlockNode):
     """A `with parallel():` block that runs once, as without OpenMP. Each loop in it is a region."""
 
     def release(self, loop: Any) -> None:
-        """Makes a loop of this block stand alone, with a team of its own if it is left to Cython."""
+        """Makes a loop of this block stand alone, with its own team if it is left to Cython."""
         loop.parent, loop.is_parallel = None, True
         for option in _options(self):
             setattr(loop, option, ExprNodes.CloneNode(getattr(self, option)))
@@ -74,7 +74,9 @@ class SingleBlock(Nodes.ParallelWithBlockNode):
             option.free_temps(code)
 
 
-def _options(node: Any, names: tuple[str, ...] = ("num_threads", "threading_condition")) -> list[str]:
+def _options(
+    node: Any, names: tuple[str, ...] = ("num_threads", "threading_condition")
+) -> list[str]:
     return [name for name in names if getattr(node, name, None) is not None]
 
 
@@ -94,7 +96,9 @@ class LaunchedRange(Nodes.ParallelRangeNode):
     def generate_loop(self, code: Any, bounds: dict[str, str]) -> None:
         launch = Launch(self.region, code, in_team=not self.is_parallel)
         outer = (None, self.broken_label, self.old_return_label, self.old_error_label)
-        options = {name: getattr(self, name) for name in _options(self, ("num_threads", "chunksize"))}
+        options = {
+            name: getattr(self, name) for name in _options(self, ("num_threads", "chunksize"))
+        }
         with _labels(code, outer):
             for name, option in options.items():
                 self.evaluate_before_block(code, option)
@@ -134,7 +138,9 @@ class LaunchedRange(Nodes.ParallelRangeNode):
         self, code: Any, bounds: dict[str, str], launch: Launch, outer: tuple[Any, ...]
     ) -> None:
         counter, own = bounds["i"], tuple(code.new_label("offload") for _ in outer)
-        code.putln(f"for ({counter} = {CALL}.resume; {counter} < {bounds['nsteps']}; {counter}++) {{")
+        code.putln(
+            f"for ({counter} = {CALL}.resume; {counter} < {bounds['nsteps']}; {counter}++) {{"
+        )
         code.putln(_set_target(bounds, counter))
         if hasattr(self, "initialize_privates_to_nan"):
             self.initialize_privates_to_nan(code, exclude=self.target.entry)

@@ -8,12 +8,12 @@ from Cython.Compiler import Nodes
 
 from .. import _runtime
 from .header import Header
-from .host import Slot
 from .lowering import Lowered, lower
+from .lowering.host import Slot
+from .lowering.usage import Effects, Usage
 from .refusal import Unsupported
 from .report import RegionReport
 from .tree import Module, Site, kind, walk
-from .usage import Effects, Usage
 
 _ASSUMPTION_FAILED = (
     "something differs from what the build assumed: the size of a C type, a function pointer, a "

@@ -3,6 +3,7 @@
 import json
 import os
 from dataclasses import asdict, dataclass
+from pathlib import Path
 
 
 @dataclass(frozen=True)
@@ -24,5 +25,5 @@ def append_report(file: str, regions: list[RegionReport]) -> None:
     if path := os.environ.get("CYOFFLOAD_REPORT"):
         line = json.dumps({"file": file, "regions": [asdict(region) for region in regions]})
         # One unbuffered write keeps the lines of parallel compiles apart.
-        with open(path, "ab", buffering=0) as report:
+        with Path(path).open("ab", buffering=0) as report:
             report.write(line.encode() + b"\n")

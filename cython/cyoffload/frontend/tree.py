@@ -40,6 +40,11 @@ def function_name(entry: Any) -> str:
     return str(entry.func_cname or entry.cname)
 
 
+def plain_name(entry: Any) -> str:
+    """A function's name in the source, without the marks of a fused specialisation."""
+    return re.sub(r"^__pyx_fuse(_\d+)+|\[.*", "", entry.name)
+
+
 def called_name(node: Any) -> str | None:
     """The C name of the function that a call names directly."""
     if kind(node) == "SimpleCallNode" and node.function.is_name and node.function.entry:
@@ -72,7 +77,7 @@ class Site:
         entry = getattr(self.function, "entry", None)
         if entry is None:
             return "<module>"
-        name = re.sub(r"^__pyx_fuse(_\d+)+", "", entry.name)
+        name = plain_name(entry)
         return f"{entry.scope.name}.{name}" if entry.scope.is_c_class_scope else name
 
 

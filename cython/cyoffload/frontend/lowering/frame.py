@@ -11,13 +11,13 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
+from ..refusal import Unsupported, unsupported_node
+from ..tree import kind, propagates_errors
 from .builder import Label
 from .host import Role, Slot
 from .ir import Scalar, apply, cast, constant
 from .outside import Outside
 from .places import Fixed, Place
-from .refusal import Unsupported, unsupported_node
-from .tree import kind, propagates_errors
 from .values import Array, Pointer, Value
 
 Rule = TypeVar("Rule", bound=Callable[..., Any])
@@ -166,7 +166,9 @@ class Frame:
     def fail(
         self, exception: str, message: str | None, position: Any, traceback: tuple[Any, ...] = ()
     ) -> None:
-        self.builder.emit("fail", self._code(Failure(exception, message, position, traceback, None)))
+        self.builder.emit(
+            "fail", self._code(Failure(exception, message, position, traceback, None))
+        )
 
     def _code(self, failure: Failure) -> int:
         return self.shared.failures.setdefault(failure, len(self.shared.failures) + 1)

@@ -7,13 +7,13 @@ from functools import cache
 from itertools import combinations
 from typing import Any
 
+from ..refusal import Unsupported, unsupported_type
+from ..tree import function_name
 from . import c_types
 from .builder import Builder
 from .host import CText, Host, Role, Slot
 from .ir import TRUE, ZERO, Scalar, index
 from .places import Fixed, Memory, Place, PointerCell, RecordCell, ScalarCell, Storage
-from .refusal import Unsupported, unsupported_type
-from .tree import function_name
 from .usage import Usage
 from .values import Address, Array, Axis, Function, Object, Pointer, Value, View
 
@@ -126,7 +126,9 @@ class Outside:
 
     def _array(self, named: Named, declaration: str, address: CText, **rest: Any) -> Array:
         declaration += " dead" if named.role.scratch else ""
-        return Array(self.host.array(named.hint, declaration, address), host_address=address, **rest)
+        return Array(
+            self.host.array(named.hint, declaration, address), host_address=address, **rest
+        )
 
     def _whole(self, named: Named) -> Array:
         size = c_types.layout(named.ctype, self.host.cplus) and self.host.size_of(named.ctype).value
@@ -158,7 +160,7 @@ class Outside:
         return Pointer((*choices, (TRUE, None)))
 
     def _load(self, address: Address, ctype: Any) -> Value:
-        """The loop cannot store pointers, so one at a fixed address can be read before it starts."""
+        """The loop cannot store pointers, so the host can read one at a fixed address."""
         array, offset = address.array, address.offset
         is_fixed = offset.value is not None or str(offset) in self.host.slots
         if array.host_address is None or address.indexes or not is_fixed or offset.op == "var":

@@ -4,12 +4,13 @@ Cython's own flow analysis cannot say: it forgets a prange's privates at each it
 """
 
 from functools import cached_property
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 from Cython.Compiler import ExprNodes, Nodes
 
+from ..tree import Module, Site, called_name, children, kind, walk, without_casts
 from .host import Role
-from .tree import Module, Site, called_name, children, kind, walk, without_casts
 
 _ALLOCATORS = ("malloc", "calloc", "PyMem_Malloc", "PyMem_RawMalloc")
 _RELEASERS = ("free", "PyMem_Free", "PyMem_RawFree")
@@ -123,7 +124,7 @@ class Usage:
         effects = self.effects
         later = Effect(effects.of(self.loop.else_clause).reads)
         path = (*self.site.ancestors, self.loop)
-        for parent, child in reversed(list(zip(path, path[1:], strict=False))):
+        for parent, child in reversed(list(pairwise(path))):
             if isinstance(parent, Nodes.StatListNode):
                 later = later.then(effects.in_turn(parent.stats[parent.stats.index(child) + 1 :]))
             elif _repeats(parent) or catches(parent):

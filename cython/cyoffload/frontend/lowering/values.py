@@ -6,10 +6,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from ..refusal import Unsupported
 from .builder import Builder
 from .host import CText
 from .ir import FALSE, TRUE, ZERO, Scalar, select
-from .refusal import Unsupported
 
 
 @dataclass(eq=False)

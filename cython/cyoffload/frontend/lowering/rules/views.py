@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from .frame import Frame, check, expression, location
-from .ir import FALSE, ZERO, Scalar, apply, cast, index, is_signed, select
-from .places import Memory, Place
-from .refusal import Unsupported
-from .values import Axis, Table, Value, View
+from ...refusal import Unsupported
+from ..frame import Frame, check, expression, location
+from ..ir import FALSE, ZERO, Scalar, apply, cast, index, is_signed, select
+from ..places import Memory, Place
+from ..values import Axis, Table, Value, View
 
 
 @check("BufferIndexNode", "MemoryViewIndexNode")

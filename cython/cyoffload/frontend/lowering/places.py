@@ -6,11 +6,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from ..refusal import Unsupported, unsupported_type
 from . import c_types
 from .builder import Builder
 from .host import Host
 from .ir import ZERO, Scalar, apply, bitcast, bits, cast, constant
-from .refusal import Unsupported, unsupported_type
 from .values import Address, Array, Pointer, Value, View, for_each_choice
 
 

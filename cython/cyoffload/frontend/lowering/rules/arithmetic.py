@@ -4,13 +4,14 @@ import math
 import re
 from typing import Any
 
-from . import c_types, complex_numbers
-from .frame import Frame, check, expression
-from .ir import FALSE, ZERO, Scalar, apply, bits, call, cast, constant, is_float, is_signed, select
+from ...refusal import Unsupported, unsupported_type
+from ...tree import kind
+from .. import c_types
+from ..frame import Frame, check, expression
+from ..ir import FALSE, ZERO, Scalar, apply, bits, call, cast, constant, is_float, is_signed, select
+from ..values import Address, Object, Pointer, Value, View
+from . import complex_numbers
 from .library import call_math
-from .refusal import Unsupported, unsupported_type
-from .tree import kind
-from .values import Address, Object, Pointer, Value, View
 
 UPDATES = {"+": "add", "-": "sub", "*": "mul", "&": "and", "|": "or", "^": "xor"}
 _COMPARISONS = {"==": "eq", "!=": "ne", "<": "lt", "<=": "le", ">": "gt", ">=": "ge"}

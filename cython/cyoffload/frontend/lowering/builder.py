@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
+from ..refusal import Unsupported
 from .ir import Scalar, is_cheap
-from .refusal import Unsupported
 
 MOST_STATEMENTS = 20_000
 

@@ -4,8 +4,8 @@ import ctypes
 import re
 from typing import Any
 
+from ..refusal import Unsupported, unsupported_type
 from .ir import bits, is_float, is_signed
-from .refusal import Unsupported, unsupported_type
 
 _POINTER_BYTES = ctypes.sizeof(ctypes.c_void_p)
 _LONG_BITS = 8 * ctypes.sizeof(ctypes.c_long)
@@ -116,7 +116,7 @@ def array_length(ctype: Any) -> int | None:
 
 
 def layout(ctype: Any, cplus: bool) -> tuple[int, int, dict[str, int]] | None:
-    """The size, the alignment and the members' offsets; None when only the C compiler knows them."""
+    """The size, alignment and members' offsets; None when only the C compiler knows them."""
     if is_scalar(ctype):
         size = bits(scalar_type(ctype, cplus)) // 8
         return size, size, {}

@@ -3,16 +3,17 @@
 import re
 from typing import Any
 
-from . import c_types, views
+from ...refusal import Unsupported, unsupported_node, unsupported_type
+from ...tree import function_name, plain_name
+from .. import c_types
+from ..builder import Block
+from ..frame import Frame, check, control, expression, location
+from ..ir import FALSE, Scalar, cast, constant, select
+from ..places import Fixed, Place
+from ..values import Function, Object, Pointer, Table, Value, View
+from . import views
 from .arithmetic import compare
-from .builder import Block
 from .complex_numbers import from_parts
-from .frame import Frame, check, control, expression, location
-from .ir import FALSE, Scalar, cast, constant, select
-from .places import Fixed, Place
-from .refusal import Unsupported, unsupported_node, unsupported_type
-from .tree import function_name
-from .values import Function, Object, Pointer, Table, Value, View
 
 _NONE = Object(("Py_None",), "None")
 
@@ -20,7 +21,7 @@ _NONE = Object(("Py_None",), "None")
 @location("NameNode")
 def _name(frame: Frame, node: Any) -> Place:
     if node.entry.is_cfunction:
-        return Fixed(Pointer.to(Function(function_name(node.entry), node.entry.name)))
+        return Fixed(Pointer.to(Function(function_name(node.entry), plain_name(node.entry))))
     return frame.variable(node.entry)
 
 
@@ -188,6 +189,14 @@ def _let(frame: Frame, node: Any) -> Value:
     return frame.keep(frame.value(node.subexpression), node.type)
 
 
+@control("AssignmentExpressionNode")
+def _walrus(frame: Frame, node: Any) -> Value:
+    if node.rhs is not None:
+        frame.evaluate(node.rhs)
+    frame.run(node.assignment)
+    return frame.result(node.rhs or node.assignment.rhs)
+
+
 @control("TempResultFromStatNode")
 def _result_of_statement(frame: Frame, node: Any) -> Value:
     frame.variables[node.result_ref] = frame.storage.cell("result", node.type)
@@ -195,9 +204,7 @@ def _result_of_statement(frame: Frame, node: Any) -> Value:
     return frame.variables[node.result_ref].read()
 
 
-def _either(
-    frame: Frame, condition: Scalar, sides: list[tuple[Block, Value]], ctype: Any
-) -> Value:
+def _either(frame: Frame, condition: Scalar, sides: list[tuple[Block, Value]], ctype: Any) -> Value:
     """The value of the first side if the condition holds, else of the second."""
     builder = frame.builder
     if all(block.harmless and isinstance(value, Scalar) for block, value in sides):
@@ -218,7 +225,9 @@ def _either(
 def _conditional(frame: Frame, node: Any) -> Value:
     condition = frame.truth(frame.value(getattr(node, "condition", None) or node.test))
     if condition.value is not None:
-        return frame.keep(frame.value(node.true_val if condition.value else node.false_val), node.type)
+        return frame.keep(
+            frame.value(node.true_val if condition.value else node.false_val), node.type
+        )
     sides = []
     for side in (node.true_val, node.false_val):
         with frame.builder.aside() as block:
@@ -278,7 +287,9 @@ def _chain(frame: Frame, link: Any, left: Any) -> Scalar:
     with frame.builder.aside() as block:
         if link.coerced_operand2 is not None:
             frame.evaluate(link.coerced_operand2)
-        rest = frame.builder.keep(_chain(frame, link.cascade, link.coerced_operand2 or link.operand2))
+        rest = frame.builder.keep(
+            _chain(frame, link.cascade, link.coerced_operand2 or link.operand2)
+        )
     if block.harmless:
         frame.builder.splice(block)
         return holds & rest

@@ -4,15 +4,16 @@ import builtins
 from functools import reduce
 from typing import Any
 
-from . import c_types, complex_numbers
+from ...refusal import Unsupported
+from ...tree import called_name, children, kind, walk
+from .. import c_types
+from ..frame import Frame, statement
+from ..ir import TRUE, Scalar, cast
+from ..places import Place
+from ..values import Value
+from . import complex_numbers
 from .arithmetic import UPDATES, binary, refuse_overflow_check
 from .expressions import bind
-from .frame import Frame, statement
-from .ir import TRUE, Scalar, cast
-from .places import Place
-from .refusal import Unsupported
-from .tree import called_name, children, kind, walk
-from .values import Value
 
 _NOTHING = ("PassStatNode", "CVarDefNode", "GlobalNode", "NonlocalNode", "GILExitNode")
 
@@ -80,7 +81,9 @@ def _change_to_target(frame: Frame, node: Any) -> Any:
     target, source = node.lhs, node.rhs
     if target.is_name or getattr(source, "operator", None) not in UPDATES or source.is_temp:
         return None
-    if not hasattr(source, "operand2") or not _can_update(target.type, source.type, source.operator):
+    if not hasattr(source, "operand2") or not _can_update(
+        target.type, source.type, source.operator
+    ):
         return None
     refuse_overflow_check(source)
     pairs = [(source.operand1, source.operand2), (source.operand2, source.operand1)]
@@ -192,7 +195,9 @@ def _switch(frame: Frame, node: Any) -> None:
             return
         tests = [tested.eq(cast(tested.type, frame.value(one))) for one in cases[0].conditions]
         frame.builder.branch(
-            reduce(Scalar.__or__, tests), lambda: frame.run(cases[0].body), lambda: choose(cases[1:])
+            reduce(Scalar.__or__, tests),
+            lambda: frame.run(cases[0].body),
+            lambda: choose(cases[1:]),
         )
 
     choose(node.cases)
@@ -201,7 +206,9 @@ def _switch(frame: Frame, node: Any) -> None:
 def _only_raises(node: Any) -> bool:
     if kind(node) == "StatListNode":
         return len(node.stats) == 1 and _only_raises(node.stats[0])
-    return kind(node) == "RaiseStatNode" or (kind(node) == "GILStatNode" and _only_raises(node.body))
+    return kind(node) == "RaiseStatNode" or (
+        kind(node) == "GILStatNode" and _only_raises(node.body)
+    )
 
 
 @statement("GILStatNode")

@@ -7,15 +7,16 @@ from typing import Any
 
 from Cython.Compiler import PyrexTypes
 
-from .. import _runtime
-from . import c_types, complex_numbers
-from .frame import Frame
-from .ir import Scalar, call, cast, constant, is_finite, is_float, is_infinite, is_nan, select
-from .outside import Named
-from .host import Role
-from .refusal import Unsupported
-from .tree import kind
-from .values import Function, Pointer, Table, Value
+from .... import _runtime
+from ...refusal import Unsupported
+from ...tree import kind
+from .. import c_types
+from ..frame import Frame
+from ..host import Role
+from ..ir import Scalar, call, cast, constant, is_finite, is_float, is_infinite, is_nan, select
+from ..outside import Named
+from ..values import Function, Pointer, Table, Value
+from . import complex_numbers
 
 Rule = Callable[[Frame, Any, str, list[Value]], Value]
 _RULES: list[tuple[re.Pattern[str], Rule]] = []
@@ -63,7 +64,7 @@ def call_math(frame: Frame, name: str, operands: list[Scalar]) -> Scalar:
 
 
 def _libm(frame: Frame, node: Any, name: str, operands: list[Value]) -> Value:
-    if name in ("exp", "log") and isinstance(operands[0], dict) and frame.host.cplus:
+    if name in ("exp", "log", "pow", "sqrt") and isinstance(operands[0], dict) and frame.host.cplus:
         return _of_complex(frame, node, name, operands)
     arity = _arities().get(name) or _arities()[name.removesuffix("f")]
     if len(operands) != arity or not all(isinstance(operand, Scalar) for operand in operands):
@@ -111,15 +112,15 @@ def _popcount(frame: Frame, node: Any, name: str, operands: list[Value]) -> Valu
     return cast("i32", Scalar("popcount", x.type, (x,)))
 
 
-@function(r"c(real|imag|abs|arg|exp|log|pow)f?|conjf?|real|imag|arg|__Pyx_c_(abs|conj)_\w+")
+@function(r"c(real|imag|abs|arg|exp|log|pow|sqrt)f?|conjf?|real|imag|arg|__Pyx_c_(abs|conj)_\w+")
 def _of_complex(frame: Frame, node: Any, name: str, operands: list[Value]) -> Value:
-    (operation,) = re.findall("real|imag|abs|arg|exp|log|pow|conj", name)
+    (operation,) = re.findall("real|imag|abs|arg|exp|log|pow|sqrt|conj", name)
     if re.fullmatch(r"c[a-z]+", name) and not (name == "conj" and frame.host.cplus):
         ctype = PyrexTypes.c_double_complex_type
         ctype = PyrexTypes.c_float_complex_type if name.endswith("f") else ctype
         operands = [frame.storage.convert(operand, ctype) for operand in operands]
     z = operands[0]
-    if not isinstance(z, dict):
+    if not all(isinstance(operand, dict) for operand in operands):
         raise Unsupported(f"calls {name}() on something other than a complex number")
     frame.host.assume("CYTHON_CCOMPLEX")
     match operation:
@@ -133,6 +134,8 @@ def _of_complex(frame: Frame, node: Any, name: str, operands: list[Value]) -> Va
             return complex_numbers.exponential(frame, z)
         case "log":
             return complex_numbers.logarithm(frame, z)
+        case "sqrt":
+            return complex_numbers.square_root(frame, z)
         case "pow":
             return complex_numbers.power(frame, *operands)
     return z[operation]
@@ -180,7 +183,9 @@ def _of_ndarray(frame: Frame, node: Any, name: str, operands: list[Value]) -> Va
         if axis.value is None:
             raise Unsupported(f"indexes {hint} with a variable", "Copy it to a memoryview first.")
         frame.host.assume("PyArray_NDIM((PyArrayObject*)", *array.text, f") > {axis.value}")
-        return frame.host.input(f"{hint}{axis.value}", "i64", (*text, before, str(axis.value), after))
+        return frame.host.input(
+            f"{hint}{axis.value}", "i64", (*text, before, str(axis.value), after)
+        )
 
     if name.endswith(("DATA", "BYTES")):
         return frame.outside.computed(Named(hint, (*text, ")"), node.type, Role()))

@@ -1,4 +1,4 @@
-"""Expressions of the IR. Constants are folded, since addresses and branches are resolved by them."""
+"""Expressions of the IR. Constants are folded, since they resolve addresses and branches."""
 
 from __future__ import annotations
 

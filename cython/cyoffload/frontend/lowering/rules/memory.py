@@ -1,16 +1,17 @@
-"""malloc, memset and memcpy. They work on whole elements where they can, for the analysis's sake."""
+"""malloc, memset and the copies. For the analysis, they work on whole elements where they can."""
 
 from typing import Any
 
 from Cython.Compiler import PyrexTypes
 
-from . import c_types
-from .frame import Frame
-from .ir import Scalar, bitcast, bits, cast, constant, index
+from ...refusal import Unsupported
+from ...tree import kind, walk, without_casts
+from .. import c_types
+from ..frame import Frame
+from ..ir import Scalar, bitcast, bits, cast, constant, index
+from ..values import Address, Pointer, Value
+from .bulk import Locate, for_each_element, move
 from .library import function
-from .refusal import Unsupported
-from .tree import kind, walk, without_casts
-from .values import Address, Pointer, Value
 
 _BYTE = PyrexTypes.c_uchar_type
 
@@ -39,14 +40,19 @@ def _memset(frame: Frame, node: Any, name: str, operands: list[Value]) -> Value:
     return pointer
 
 
-@function("memcpy")
-def _memcpy(frame: Frame, node: Any, name: str, operands: list[Value]) -> Value:
+@function("memcpy|memmove")
+def _copy(frame: Frame, node: Any, name: str, operands: list[Value]) -> Value:
     target, source = (frame.keep(pointer, node.type) for pointer in operands[:2])
     ctype, count = _elements(frame, _pointee(node.args[0]), operands[2])
-    element = frame.storage.element
-    frame.storage.for_each_index(
-        count, lambda at: element(target, ctype, at).write(element(source, ctype, at).read())
-    )
+
+    def elements(pointer: Pointer) -> Locate:
+        return lambda indexes: frame.storage.element(pointer, ctype, *indexes)
+
+    to, of = elements(target), elements(source)
+    if name == "memmove":
+        move(frame, [frame.builder.keep(count)], ctype, of, to)
+    else:
+        for_each_element(frame, [count], lambda at: to(at).write(of(at).read()))
     return target
 
 

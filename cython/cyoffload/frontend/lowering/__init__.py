@@ -3,16 +3,14 @@
 from dataclasses import dataclass
 from typing import Any
 
-# Importing these registers their rules.
-from . import calls, memory, statements  # noqa: F401
+from ..refusal import Unsupported
 from .builder import Builder
 from .frame import Failure, Frame, Shared
 from .host import CText, Host, Slot
 from .ir import ZERO, Scalar, cast, index
-from .loops import begin_iteration, require_integers, run_body, settle
 from .outside import Outside
 from .places import PointerCell
-from .refusal import Unsupported
+from .rules.loops import begin_iteration, require_integers, run_body, settle
 from .usage import Usage, catches
 
 # The C variables that hold the loop's bounds during a launch.

@@ -3,14 +3,14 @@
 from collections.abc import Callable
 from typing import Any
 
-from . import c_types
+from ...refusal import Unsupported
+from ...tree import walk
+from .. import c_types
+from ..builder import Label
+from ..frame import Frame, Jumps, statement
+from ..ir import ZERO, Scalar, bits, cast, constant, index, is_float, select
+from ..values import Pointer, Value
 from .arithmetic import binary, compare
-from .builder import Label
-from .frame import Frame, Jumps, statement
-from .ir import ZERO, Scalar, bits, cast, constant, index, is_float, select
-from .refusal import Unsupported
-from .tree import walk
-from .values import Pointer, Value
 
 _MOST_PASSES = 4
 
@@ -52,7 +52,9 @@ def _continue(frame: Frame, node: Any) -> None:
     frame.builder.exit(frame.loops[-1].next)
 
 
-def _repeat(frame: Frame, node: Any, test: Callable[[], Scalar], turn: Callable[[Label], None]) -> None:
+def _repeat(
+    frame: Frame, node: Any, test: Callable[[], Scalar], turn: Callable[[Label], None]
+) -> None:
     builder = frame.builder
     with builder.labelled() as broken:
         with builder.labelled() as finished, builder.inside("loop"):
@@ -60,7 +62,9 @@ def _repeat(frame: Frame, node: Any, test: Callable[[], Scalar], turn: Callable[
         frame.run(node.else_clause)
 
 
-def _turn(frame: Frame, test: Callable[[], Scalar], finished: Label, rest: Callable[[], None]) -> None:
+def _turn(
+    frame: Frame, test: Callable[[], Scalar], finished: Label, rest: Callable[[], None]
+) -> None:
     frame.builder.branch(~test(), lambda: frame.builder.exit(finished))
     rest()
 
@@ -108,7 +112,9 @@ def _assigns(body: Any, target: Any) -> bool:
     return any(change.lhs.pos in positions for change in target.entry.cf_assignments)
 
 
-def _count(frame: Frame, node: Any, first: Scalar, limit: Scalar, step: int, is_ahead: bool) -> None:
+def _count(
+    frame: Frame, node: Any, first: Scalar, limit: Scalar, step: int, is_ahead: bool
+) -> None:
     """A falling loop counts the negative of its variable."""
     builder, rises = frame.builder, node.relation2[0] == "<"
     begin, end = cast("i64", first), cast("i64", limit)
@@ -142,7 +148,9 @@ def _as_signed(frame: Frame, low: Scalar, high: Scalar) -> tuple[Scalar, Scalar]
     return low, end
 
 
-def _step(frame: Frame, node: Any, first: Value, limit: Value, step: Scalar, is_ahead: bool) -> None:
+def _step(
+    frame: Frame, node: Any, first: Value, limit: Value, step: Scalar, is_ahead: bool
+) -> None:
     """The loop just as C runs it."""
     if node.from_range and isinstance(first, Scalar):
         counter = frame.storage.cell("counter", node.target.type)

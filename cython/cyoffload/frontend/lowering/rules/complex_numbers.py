@@ -4,10 +4,10 @@ import math
 import sys
 from typing import Any
 
-from .frame import Frame, expression
-from .ir import Scalar, call, cast, constant, is_finite, is_infinite, is_nan, select
-from .refusal import Unsupported
-from .values import Record, Value
+from ...refusal import Unsupported
+from ..frame import Frame, expression
+from ..ir import Scalar, call, cast, constant, is_finite, is_infinite, is_nan, select
+from ..values import Record, Value
 
 
 def _number(real: Scalar, imag: Scalar) -> Record:
@@ -170,10 +170,24 @@ def logarithm(frame: Frame, number: Record) -> Record:
     keep = frame.builder.keep
     large, small = keep(select(abs(x) < abs(y), y, x)), keep(select(abs(x) < abs(y), x, y))
     size = keep(call("hypot", x, y))
-    square = keep(small * small)
-    excess = call("fma", large, large, constant(x.type, -1)) + square
-    near = call("log1p", excess + call("fma", small, small, -square)) * 0.5
+    high, low = keep(large * large), keep(small * small)
+    lost = call("fma", large, large, -high) + call("fma", small, small, -low)
+    near = call("log1p", high - 1 + low + lost) * 0.5
     return _number(select((size > 0.5) & (size < 2), near, call("log", size)), call("atan2", y, x))
+
+
+def square_root(frame: Frame, number: Record) -> Record:
+    keep = frame.builder.keep
+    x, y = _parts(frame, number)
+    one, shift = constant(x.type, 1), 2.0 ** (24 if x.type == "f32" else 54)
+    # Scaled by an even power of two, away from overflow and from denormals.
+    scale = keep(select(abs(x) + abs(y) > 1, one * 0.5, one * shift))
+    a, b = keep(abs(x) * scale * scale), keep(abs(y) * scale * scale)
+    large = keep(call("sqrt", (call("hypot", a, b) + a) * 0.5) / scale)
+    small = select(large <= 0, large, abs(y) / large * 0.5)
+    small = keep(select(is_infinite(y), abs(y), small))
+    large = keep(select(is_infinite(y), abs(y), large))
+    return _number(select(x < 0, small, large), _signed(select(x < 0, large, small), y))
 
 
 def power(frame: Frame, base: Record, exponent: Record) -> Record:

@@ -7,7 +7,7 @@ from typing import Any
 
 from . import c_types
 from .builder import Builder
-from .ir import Scalar, bits, cast, index, is_float, is_signed
+from .ir import Scalar, bits, cast, constant, index, is_float, is_signed
 
 # C code as a sequence of strings and symbol table entries. An entry's C name is only settled
 # while its function is being written.
@@ -78,27 +78,33 @@ class Host:
         type = c_types.scalar_type(ctype, self.cplus)
         bare = c_types.bare(ctype)
         if names := c_types.extern_names(ctype):
-            self._assume_type(f"(({names[0]})1)", type)
+            self._assume_type(f"(({names[0]})-1)", type)
+            self._assume_sign(f"({names[0]})-1", type)
         elif bare.is_enum or bare.is_cpp_enum:
             self.assume(f"sizeof({bare.empty_declaration_code()}) == 4")
         elif bare.is_int and bare.rank == 0 and bare.signed == 1:
-            self._assume_type("((char)1)", type)
+            self._assume_sign("(char)-1", type)
         return type
 
     def extern_value(self, entry: Any) -> Scalar:
-        """An extern constant, which may be a macro of another type than its declaration says."""
-        type = c_types.macro_type(entry.cname) or self.scalar_type(entry.type)
-        type = "i32" if entry.type.is_enum and not c_types.macro_type(entry.cname) else type
+        """An enumerator or an extern constant, whose declaration need not give its true type."""
+        known = entry.enum_int_value
+        if entry.visibility != "extern" and known is not None and abs(known) < 2**31:
+            return constant("i32", known)
+        declared = "i32" if entry.type.is_enum else None
+        type = c_types.macro_type(entry.cname) or declared or self.scalar_type(entry.type)
         self._assume_type(f"({entry.cname})", type)
+        if bits(type) >= 32:
+            self._assume_sign(f"(1 ? 0 : ({entry.cname})) - 1", type)
         return self.input(entry.name, type, (entry,))
 
     def _assume_type(self, sample: str, type: str) -> None:
         self.assume(f"sizeof({sample}) == {bits(type) // 8}")
         self.assume(f"(1 ? 1 : {sample}) / 2 {'>' if is_float(type) else '<='} 0")
-        if bits(type) >= 32 and not is_float(type):
-            self.assume(f"{'!' if is_signed(type) else ''}((1 ? 0 : {sample}) - 1 > 0)")
-        elif type in ("i8", "i16") and sample.endswith(")1)"):
-            self.assume(f"{sample[:-2]}-1) == -1")
+
+    def _assume_sign(self, minus_one: str, type: str) -> None:
+        if not is_float(type):
+            self.assume(f"{'!' if is_signed(type) else ''}({minus_one} > 0)")
 
     def assume_language(self) -> None:
         """For what differs between C and C++: complex numbers and overloads."""

@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from . import c_types
-from .frame import Frame, HelperFrame, expression, statement
+from ...refusal import Unsupported, unsupported_type
+from ...tree import Site, function_name, kind
+from .. import c_types
+from ..frame import Frame, HelperFrame, expression, statement
+from ..places import Fixed
+from ..values import Function, Pointer, Value, for_each_choice
 from .library import call_library
-from .places import Fixed
-from .refusal import Unsupported, unsupported_type
-from .tree import Site, function_name, kind
-from .values import Function, Pointer, Value, for_each_choice
 
 
 @expression("PythonCapiFunctionNode")
@@ -117,7 +117,8 @@ def _sole_result(body: Any) -> Any:
     while kind(body) == "StatListNode" and len(body.stats) == 1:
         body = body.stats[0]
     is_call = kind(body) == "ReturnStatNode" and kind(body.value) == "SimpleCallNode"
-    return body.value if is_call and body.value.function.entry.visibility == "extern" else None
+    entry = getattr(body.value.function, "entry", None) if is_call else None
+    return body.value if entry and entry.visibility == "extern" else None
 
 
 @statement("ReturnStatNode")
