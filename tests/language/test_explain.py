@@ -40,7 +40,7 @@ REFUSED = {
     "with gil: print(i)": "takes the GIL",
     "a[i] = rows[i][0]": "reads a pointer from an array",
     "rows[i] = a": "stores a int * in memory",
-    "a = a + 1": "sets the pointer a, which outlives an iteration",
+    "a = rows[0]": "sets the pointer a, which outlives an iteration",
     "free(a)": "frees memory that it did not allocate",
     "a[i] = <size_t>a": "converts between a pointer and a number",
 }
@@ -84,6 +84,7 @@ def test_each_reason_gives_a_cause_and_a_way_out(tmp_path):
         cdef int i
         for i in prange(9):
             {}
+        a[0] = 0
     """)
     text = PRELUDE + "".join(loop.format(*case) for case in enumerate(REFUSED))
     for region, (body, expected) in zip(explain(tmp_path, text), REFUSED.items(), strict=True):

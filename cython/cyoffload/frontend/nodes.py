@@ -109,7 +109,8 @@ class LaunchedRange(Nodes.ParallelRangeNode):
         else:
             super().generate_loop(code, bounds)
             launch.finish()
-        vars(self).update(options)
+        for name, option in options.items():
+            setattr(self, name, option)
 
     def _threads(self) -> str:
         threads = f"(int32_t)({self.num_threads.result()})" if self.num_threads else "0"
@@ -130,6 +131,9 @@ class LaunchedRange(Nodes.ParallelRangeNode):
         launch.finish()
         code.putln("#endif")
         code.putln("} else {")
+        # Older Cythons go on after the loop when it is left by `return`.
+        if not hasattr(self, "return_label_used"):
+            outer = (*outer[:2], self.broken_label, outer[3])
         with _without_openmp(code):
             self._generate_serial_loop(code, bounds, launch, outer)
         code.putln("}")

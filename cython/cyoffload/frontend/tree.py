@@ -40,9 +40,9 @@ def function_name(entry: Any) -> str:
     return str(entry.func_cname or entry.cname)
 
 
-def plain_name(entry: Any) -> str:
+def plain_name(name: str) -> str:
     """A function's name in the source, without the marks of a fused specialisation."""
-    return re.sub(r"^__pyx_fuse(_\d+)+|\[.*", "", entry.name)
+    return re.sub(r"^__pyx_fuse(_\d+)+|\[.*", "", name)
 
 
 def called_name(node: Any) -> str | None:
@@ -77,7 +77,7 @@ class Site:
         entry = getattr(self.function, "entry", None)
         if entry is None:
             return "<module>"
-        name = plain_name(entry)
+        name = plain_name(entry.name or self.function.name)  # A generator's body has no entry name.
         return f"{entry.scope.name}.{name}" if entry.scope.is_c_class_scope else name
 
 

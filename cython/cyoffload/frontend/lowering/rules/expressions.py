@@ -21,7 +21,7 @@ _NONE = Object(("Py_None",), "None")
 @location("NameNode")
 def _name(frame: Frame, node: Any) -> Place:
     if node.entry.is_cfunction:
-        return Fixed(Pointer.to(Function(function_name(node.entry), plain_name(node.entry))))
+        return Fixed(Pointer.to(Function(function_name(node.entry), plain_name(node.entry.name))))
     return frame.variable(node.entry)
 
 
@@ -42,7 +42,7 @@ def _attribute(frame: Frame, node: Any) -> Place:
         return Fixed(views.attribute(frame.result(node.obj), node.attribute))
     if owner.is_pyobject:
         value = frame.result(node.obj)
-        return frame.outside.attribute(value.owner if isinstance(value, View) else value, node)
+        return frame.outside.attribute(getattr(value, "owner", value), node)
     if owner.is_ptr or owner.is_array:
         if c_types.bare(owner.base_type).is_cpp_class:
             raise unsupported_type(owner.base_type)

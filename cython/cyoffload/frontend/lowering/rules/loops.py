@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ...refusal import Unsupported
-from ...tree import walk
+from ...tree import kind, walk
 from .. import c_types
 from ..builder import Label
 from ..frame import Frame, Jumps, statement
@@ -187,6 +187,8 @@ def _nested_prange(frame: Frame, node: Any) -> None:
         for part, default in ((node.start, constant("i32", 0)), (node.stop, one), (node.step, one))
     )
     require_integers(node)
+    if any(kind(part) == "ReturnStatNode" for part in walk(node.body)):
+        raise Unsupported("returns from a nested prange", "Use range for the inner loop.")
     count = binary("-", stop, start)
     if step.value != 1:
         builder.guard(step.eq(0), lambda: builder.emit("leave"))
