@@ -131,7 +131,7 @@ class LaunchedRange(Nodes.ParallelRangeNode):
         launch.finish()
         code.putln("#endif")
         code.putln("} else {")
-        # Older Cythons go on after the loop when it is left by `return`.
+        # Before 3.3, Cython goes on after the loop when it is left by `return`.
         if not hasattr(self, "return_label_used"):
             outer = (*outer[:2], self.broken_label, outer[3])
         with _without_openmp(code):

@@ -158,9 +158,9 @@ def _length(frame: Frame, node: Any, name: str, operands: list[Value]) -> Value:
     return operands[0].axes[0].extent
 
 
-@function(r"omp_get_(thread_num|num_threads)")
+@function(r"omp_get_thread_num")
 def _thread(frame: Frame, node: Any, name: str, operands: list[Value]) -> Value:
-    return constant("i32", name == "omp_get_num_threads")
+    return constant("i32", 0)
 
 
 @function(r"omp_(set|unset)_lock")
