@@ -95,6 +95,7 @@ def pointer_parameters(cnp.ndarray out, double[::1] x, bint biased):
 
 cdef double sorted_middle(const double* row, int n) noexcept nogil:
     cdef double[8] small
+    cdef double[2] ends = [row[0], row[n - 1]]
     cdef int j, k
     cdef int* counts = <int*>calloc(n, sizeof(int))
     try:
@@ -104,7 +105,7 @@ cdef double sorted_middle(const double* row, int n) noexcept nogil:
                 if small[k] > small[k + 1]:
                     small[k], small[k + 1] = small[k + 1], small[k]
                     counts[k] += 1
-        return small[n // 2] + counts[1]
+        return small[n // 2] + counts[1] * ends[n % 2]
     finally:
         free(counts)
 
@@ -247,7 +248,7 @@ def complex_arithmetic(double complex[:] a, double complex[:] b, double complex[
         out[i, 2] = -a[i].conjugate() + 1j * b[i].real - 2
         out[i, 3] = single / <float complex>b[i]
         out[i, 4] += a[i]
-        out[i, 5].imag = a[i] == b[i]
+        out[i, 5].imag = single.real + (a[i] == b[i])
 
 
 def complex_functions(double complex[:] z, double complex[:, :] out):

@@ -180,7 +180,8 @@ def call(name: str, *operands: Scalar) -> Scalar:
 
 
 def is_nan(a: Scalar) -> Scalar:
-    return a.ne(a)
+    """Not a test for equality, which would tie any libm call in `a` to the host's libm."""
+    return ~(a <= a)
 
 
 def is_infinite(a: Scalar) -> Scalar:

@@ -107,7 +107,7 @@ class Outside:
                 self._attributes.append((named, variable))
             return ScalarCell(self.storage, variable)
         if c_types.is_record(ctype):
-            return RecordCell(ctype, cache(lambda name: self._member(named, name)))
+            return RecordCell(ctype, lambda name: self._member(named, name))
         if bare.is_array or bare.is_struct_or_union:
             return Memory(self.storage, Address(self._whole(named)), ctype)
         if bare.is_ptr:

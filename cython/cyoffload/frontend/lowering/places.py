@@ -168,17 +168,20 @@ class ScalarCell(Place):
 @dataclass(eq=False)
 class RecordCell(Place):
     ctype: Any
-    cell: Callable[[str], Place]
+    make_member: Callable[[str], Place]  # Called at a member's first use.
+    cells: dict[str, Place] = field(default_factory=dict)
 
     def read(self) -> Value:
-        return {name: self.cell(name).read() for name in c_types.members(self.ctype)}
+        return {name: self.member(name).read() for name in c_types.members(self.ctype)}
 
     def write(self, value: Value) -> None:
         for name, part in value.items():
-            self.cell(name).write(part)
+            self.member(name).write(part)
 
     def member(self, name: str) -> Place:
-        return self.cell(name)
+        if name not in self.cells:
+            self.cells[name] = self.make_member(name)
+        return self.cells[name]
 
     def seen_as(self, ctype: Any) -> Place:
         if not c_types.bare(ctype).same_as(c_types.bare(self.ctype)):

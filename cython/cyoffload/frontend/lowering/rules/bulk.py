@@ -82,6 +82,14 @@ class _WholeSlice(Place):
         return Axis(axis.source, step, extent)
 
 
+@location("SliceIndexNode")
+def _whole_array(frame: Frame, node: Any) -> Place:
+    """The `a[:]` to which Cython turns the target of an assignment to a C array."""
+    if node.start or node.stop or not node.base.type.is_array:
+        raise Unsupported("assigns to part of a C array", "Assign its elements in a loop.")
+    return frame.place(node.base)
+
+
 @location("MemoryCopyScalar", "MemoryCopySlice")
 def _whole_slice(frame: Frame, node: Any) -> Place:
     return _WholeSlice(frame, node.dst)

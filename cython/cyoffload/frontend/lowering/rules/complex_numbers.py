@@ -92,7 +92,7 @@ def _quotient(frame: Frame, a: Scalar, b: Scalar, c: Scalar, d: Scalar) -> Recor
     def recover_infinity_or_zero() -> None:
         p, q, r, s = (builder.keep(_signed(is_infinite(part), part)) for part in (a, b, c, d))
         pole = _signed(constant(type, math.inf), c)
-        by_zero = c.eq(0) & d.eq(0) & ~(is_nan(a) & is_nan(b))
+        by_zero = (abs(c) + abs(d) <= 0) & ~(is_nan(a) & is_nan(b))
         of_infinity = (is_infinite(a) | is_infinite(b)) & is_finite(c) & is_finite(d)
         by_infinity = (is_infinite(c) | is_infinite(d)) & is_finite(a) & is_finite(b)
         for when, real, imag in (
