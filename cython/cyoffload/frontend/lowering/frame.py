@@ -96,19 +96,23 @@ class Frame:
             raise
 
     def evaluate(self, node: Any) -> None:
-        name = kind(node)
-        if name in control:
-            self.results[node] = control[name](self, node)
+        if kind(node) in control:
+            self.results[node] = control[kind(node)](self, node)
             return
+        self.evaluate_operands(node)
+        if node.is_temp:
+            self.results.pop(node, None)
+            self.results[node] = self.keep(self.result(node), node.type)
+
+    def evaluate_operands(self, node: Any) -> None:
+        """All that the target of an assignment needs."""
+        name = kind(node)
         if name not in expression and name not in location:
             raise unsupported_node(node)
         for operand in node.subexpr_nodes():
             self.evaluate(operand)
         if name in check:
             check[name](self, node)
-        if node.is_temp:
-            self.results.pop(node, None)
-            self.results[node] = self.keep(self.result(node), node.type)
 
     def result(self, node: Any) -> Value:
         if node in self.results:
@@ -134,7 +138,7 @@ class Frame:
         return self.storage.keep(self.storage.convert(value, ctype), ctype)
 
     def assign(self, target: Any, value: Value) -> None:
-        self.evaluate(target)
+        self.evaluate_operands(target)
         self.write(target, value)
 
     def write(self, target: Any, value: Value) -> None:

@@ -85,8 +85,8 @@ class _WholeSlice(Place):
 @location("SliceIndexNode")
 def _whole_array(frame: Frame, node: Any) -> Place:
     """The `a[:]` to which Cython turns the target of an assignment to a C array."""
-    if node.start or node.stop or not node.base.type.is_array:
-        raise Unsupported("assigns to part of a C array", "Assign its elements in a loop.")
+    if node.start or node.stop or not node.base.type.is_array or node.type.is_pyobject:
+        raise Unsupported("slices a C array or a pointer", "Use its elements in a loop.")
     return frame.place(node.base)
 
 

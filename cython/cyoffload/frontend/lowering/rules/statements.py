@@ -72,7 +72,7 @@ def _finish_assignment(frame: Frame, target: Any, source: Any) -> None:
         for item, value in zip(target.args, values.values(), strict=True):
             frame.assign(item, value)
         return
-    frame.evaluate(target)
+    frame.evaluate_operands(target)
     frame.write(target, frame.result(source))
 
 
