@@ -81,6 +81,7 @@ bool share_written_bytes(const Facts& facts, ArrayId a, ArrayId b) {
 
 void find_aliases(Facts& facts) {
   for (ArrayId a = 0; a < static_cast<ArrayId>(facts.arrays.size()); ++a) {
+    facts.arrays[a].aliased |= facts.arrays[a].written && !facts.arrays[a].injective;
     for (ArrayId b = 0; b < a; ++b) {
       ArrayFacts& first = facts.arrays[a];
       ArrayFacts& second = facts.arrays[b];

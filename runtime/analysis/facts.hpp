@@ -32,7 +32,7 @@ struct Access {
 
 struct StmtFacts {
   bool reached = false;
-  bool exact = true;       // No integer operation in its own expressions wraps.
+  bool exact = true;  // No integer operation wraps, in its place if it has one, else its operands.
   bool from_data = false;  // Its condition, bounds or value depend on memory or on floats.
   uint32_t varies = 0;     // The same for the loops around it, as in Symbol.
   bool may_take = false, may_skip = false;  // If
@@ -61,7 +61,8 @@ struct ArrayFacts {
   char* data = nullptr;
   std::vector<int64_t> extents, strides;
   std::optional<Range> touched;  // Bytes, from `data`. Nothing when they cannot be bounded.
-  // Shares bytes with another array, and one of the two is written.
+  // Shares bytes with another array, and one of the two is written; or is written and not
+  // injective.
   bool aliased = false;
   std::vector<ir::ArrayId> aliases;
   bool injective = true;  // Different indexes select different bytes.

@@ -141,7 +141,6 @@ class Interpreter {
     } else {
       StmtFacts of_value;  // The statement's own facts are about its place.
       evaluate(stmt.operands[0], of_value);
-      about.exact &= of_value.exact;
     }
     locate(access, facts_);
     about.access = static_cast<int>(facts_.accesses.size());
@@ -152,9 +151,12 @@ class Interpreter {
     const Known condition = evaluate(stmt.operands[0], about);
     about.may_take = condition.constant() != 0;
     about.may_skip = condition.constant() != 1;
+    // No launch can disprove the wraparound of `a[i - 1]` with `i` from 0.
+    about.from_data |= !facts_.at_launch && stmt.unlikely && !condition.constant() &&
+                       holds_at_first(condition.if_true);
     // A build expects what a launch will have to show.
     const bool expected_away =
-        !facts_.at_launch && stmt.unlikely && !condition.from_data && about.may_skip;
+        !facts_.at_launch && stmt.unlikely && !about.from_data && about.may_skip;
     if (condition.constant() || expected_away)
       return run_block(about.may_skip ? stmt.otherwise : stmt.body);
     ++open_branches_;
@@ -166,6 +168,15 @@ class Interpreter {
     run_block(stmt.otherwise);
     --open_branches_;
     merge(now_, std::move(other), condition);
+  }
+
+  // Whether the condition holds when every counter is 0.
+  bool holds_at_first(const Constraints& constraints) const {
+    return constraints.size() == 1 &&
+           std::ranges::all_of(
+               constraints[0].terms,
+               [&](const Term& term) { return facts_.symbols[term.symbol].counts != kNoStmt; }) &&
+           constraints[0].constant >= 0;
   }
 
   void run_for(const Stmt& stmt, StmtFacts& about) {

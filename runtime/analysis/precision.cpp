@@ -32,6 +32,7 @@ void add_all(Sources& into, const Sources& more) {
 
 class Tracer {
  public:
+  bool fastmath = false;
   Calls sensitive;
 
   void walk(const Block& block, Sources& sources) {
@@ -76,7 +77,8 @@ class Tracer {
     Calls calls;
     if (expr->op == Op::Variable && sources.contains(expr->id)) calls = sources.at(expr->id);
     for (const Expr& operand : expr->operands) calls.merge(trace(operand, stmt, sources));
-    if (is_step(*expr) && !tests_for_special_value(*expr, stmt)) sensitive.merge(calls);
+    if (!fastmath && is_step(*expr) && !tests_for_special_value(*expr, stmt))
+      sensitive.merge(calls);
     if (!expr->type.is_float()) return {};
     if (expr->op == Op::Call && expr->function->accuracy >= Accuracy::Approximate) {
       (expr->function->accuracy == Accuracy::HostOnly ? sensitive : calls).insert(stmt.id);
@@ -100,6 +102,7 @@ class Tracer {
 
 std::set<StmtId> needs_host_math(const Region& region) {
   Tracer tracer;
+  tracer.fastmath = region.fastmath;
   Sources sources;
   tracer.walk(region.body, sources);
   return tracer.sensitive;

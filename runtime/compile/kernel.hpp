@@ -22,7 +22,11 @@ struct Target {
   int compute_units = 1;
 };
 
-// A kernel takes buffers, and 8-byte scalars encoded as slots are.
+// Between a slot and the 8 bytes in which a kernel takes a variable or gives its state.
+ir::Value to_device(ir::Type type, ir::Value value);
+ir::Value from_device(ir::Type type, ir::Value value);
+
+// A kernel takes buffers and 8-byte scalars.
 struct Parameter {
   enum class Kind {
     Variable,  // Scalar: `in` variable `id`, as the launch gave it.

@@ -1,0 +1,86 @@
+#include "compile/entry.hpp"
+
+#include <fmt/format.h>
+
+#include "analysis/work.hpp"
+#include "compile/embedded.hpp"
+#include "emit/printer.hpp"
+#include "ir/text.hpp"
+
+namespace cyoffload::compile {
+
+using namespace ir;
+
+namespace {
+
+// Escapes all that a compiler could read as anything but text, trigraphs included.
+std::string c_string(std::string_view text) {
+  std::string literal = "\"";
+  for (const unsigned char letter : text) {
+    if (letter == '\n') {
+      literal += "\\n\"\n    \"";
+    } else if (letter < ' ' || letter > '~' || letter == '"' || letter == '\\' || letter == '?') {
+      literal += fmt::format("\\{:03o}", letter);
+    } else {
+      literal += static_cast<char>(letter);
+    }
+  }
+  return literal + "\"";
+}
+
+std::string c_string_or_null(std::string_view text) { return text.empty() ? "0" : c_string(text); }
+
+// C for what the module may answer by itself: the serial loop for a tiny call, else -1.
+std::string tiny_test(const Region& region, BuiltRegion& built) {
+  const analysis::Work work = analysis::estimate_work(region);
+  if (work.depends_on_data) return "-1";
+  const Region::Slots slots = region.slots();
+  const Expr cycles = rewrite(work.cycles, [&](const Expr& node) {
+    if (node->op != Op::Variable) return node;
+    const bool is_float = node->type.is_float();
+    const std::string slot =
+        fmt::format("call->arguments[{}].{}", slots.of_variable[node->id], is_float ? 'f' : 'i');
+    return cast(node->type, intrinsic(slot, is_float ? kF64 : kI64));
+  });
+  emit::Printer printer(region, emit::dialect_of(emit::Language::C));
+  const std::string test = printer.expression(less(cycles, real(kTinyCycles)));
+  built.support.insert(built.support.end(), printer.definitions().begin(),
+                       printer.definitions().end());
+  return test + " ? CYOFFLOAD_SERIAL : -1";
+}
+
+}  // namespace
+
+std::string module_prelude() { return std::string(kInterfaceText) + kPreludeText; }
+
+void add_entry(BuiltRegion& built, const Source& source, const Region* region,
+               bool falls_back_serially) {
+  const char* fallback = falls_back_serially ? "CYOFFLOAD_SERIAL" : "CYOFFLOAD_STOCK";
+  const std::string variants =
+      region == nullptr
+          ? "0, 0, 0"
+          : fmt::format("sizeof {0}_variants / sizeof *{0}_variants, {0}_variants,\n    {1}",
+                        source.symbol, c_string(to_text(*region)));
+  const std::string unwatched = !source.pin.empty() ? "-1"
+                                : region == nullptr ? fallback
+                                                    : tiny_test(*region, built);
+  built.code += fmt::format(
+      R"(static cyoffload_region {0}_region = {{
+    sizeof(cyoffload_region), {1}, {2}, {3}, {4},
+    {5},
+    {6}, {7}, 0}};
+
+static inline int32_t {0}(cyoffload_call* call) {{
+  return cyoffload_enter(&{0}_region, call, {8});
+}}
+
+static inline void {0}_finish(cyoffload_call* call) {{
+  if (call->ticket) cyoffload_runtime->finish(&{0}_region, call);
+}}
+)",
+      source.symbol, source.line, c_string(source.file), c_string(source.function),
+      c_string_or_null(source.pin), c_string_or_null(region == nullptr ? built.reason : ""),
+      fallback, variants, unwatched);
+}
+
+}  // namespace cyoffload::compile

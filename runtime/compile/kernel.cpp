@@ -1,0 +1,164 @@
+#include "compile/kernel.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include "compile/kernel_source.hpp"
+#include "compile/obstacles.hpp"
+#include "ir/walk.hpp"
+#include "transform/accumulate.hpp"
+#include "transform/buffers.hpp"
+#include "transform/grid.hpp"
+#include "transform/group_reduce.hpp"
+#include "transform/promote.hpp"
+#include "transform/simplify.hpp"
+#include "transform/speculate.hpp"
+
+namespace cyoffload::compile {
+
+using namespace ir;
+using analysis::Facts;
+using transform::DeviceRegion;
+
+namespace {
+
+constexpr int64_t kMaxUnrolledTrips = 8;
+constexpr int64_t kFewGroups = 1024;
+constexpr int64_t kManyGroups = 1 << 22;
+constexpr int64_t kMaxGroupsAlongAxis = 65535;  // CUDA's limit on the second and third.
+constexpr int64_t kMaxScratchBytes = 1 << 30;
+
+// The arguments that make an inner loop short, such as a number of dimensions.
+std::map<VarId, int64_t> small_lengths(const Region& region, const Facts& facts) {
+  std::map<VarId, int64_t> lengths;
+  for_each_stmt(region.loop().body, [&](const Stmt& stmt) {
+    if (stmt.kind != Kind::For) return;
+    const analysis::Range trips = facts.stmts[stmt.id].trips;
+    if (!trips.single() || trips.high > kMaxUnrolledTrips) return;
+    for_each_read(stmt, [&](VarId id) {
+      const bool given = std::ranges::count(facts.relied_on, id) > 0;
+      if (given && std::abs(facts.values[id].i) <= kMaxUnrolledTrips)
+        lengths[id] = facts.values[id].i;
+    });
+  });
+  return lengths;
+}
+
+bool computes_in(const Region& region, Type type) {
+  return any_stmt(region.body, [&](const Stmt& stmt) {
+    bool found = stmt.touches_memory() && stmt.element == type;
+    for_each_expr(stmt, [&](const Expr& expr) {
+      for_each_node(expr, [&](const Expr& node) { found |= node->type == type; });
+    });
+    return found;
+  });
+}
+
+void check_target(Kernel& kernel, const Region& region, const Facts& facts, const Target& target) {
+  const bool wide_updates =
+      std::ranges::any_of(facts.arrays, [](const analysis::ArrayFacts& array) {
+        return array.sharing == analysis::Sharing::Accumulated && array.element.bytes() == 8;
+      });
+  if (!target.doubles && computes_in(region, kF64)) {
+    kernel.obstacle =
+        "the device has no `double`.\nUse `float` throughout, literals too, as in `<float>0.5`.";
+  } else if (!target.wide_atomics && wide_updates) {
+    kernel.obstacle = "the device cannot update 64-bit elements atomically.\nUse 32-bit elements.";
+  } else if (!target.exact_floats && computes_in(region, kF32)) {
+    const std::string fault =
+        "the device flushes tiny `float` values or rounds their division loosely";
+    if (region.fastmath) {
+      kernel.note = "fastmath allows it although " + fault + ".";
+    } else {
+      kernel.obstacle = fault + ".\nAllow that with `# cyoffload: fastmath=True`.";
+    }
+  }
+}
+
+// The largest group whose state fits in its memory.
+int group_size_limit(const Region& region, const Target& target) {
+  const auto state_bytes = static_cast<int64_t>(8 * region.state.size());
+  if (state_bytes == 0) return target.max_group_size;
+  return static_cast<int>(
+      std::clamp<int64_t>(target.group_memory / state_bytes, 1, target.max_group_size));
+}
+
+void describe_launch(Kernel& kernel, const DeviceRegion& device) {
+  for (size_t k = 0; k < kernel.axes.size(); ++k) {
+    const transform::GridAxis& axis = device.grid[k];
+    kernel.axes[k] = {.is_region_loop = axis.loop == device.facts.region->loop().id,
+                      .trips = axis.trips,
+                      .group_size = axis.group_size,
+                      .per_group = axis.per_group};
+  }
+  kernel.scratch_bytes = device.scratch_bytes;
+  kernel.max_groups = device.wants_few_groups ? kFewGroups : kManyGroups;
+  if (device.scratch_bytes == 0) return;
+  kernel.max_groups = std::min(
+      kernel.max_groups, kMaxScratchBytes / (device.scratch_bytes * device.threads_per_group()));
+  if (kernel.max_groups == 0)
+    kernel.obstacle = "each iteration needs too much scratch memory for a GPU.";
+}
+
+}  // namespace
+
+Shape Kernel::shape(int64_t begin, int64_t end) const {
+  Shape shape;
+  for (size_t k = 0; k < axes.size(); ++k) {
+    const int64_t trips = axes[k].is_region_loop ? end - begin : axes[k].trips;
+    shape.group_size[k] = axes[k].group_size;
+    shape.groups[k] = std::clamp<int64_t>((trips + axes[k].per_group - 1) / axes[k].per_group, 1,
+                                          k == 0 ? kManyGroups : kMaxGroupsAlongAxis);
+  }
+  while (shape.group_count() > max_groups) {
+    int64_t& largest = *std::ranges::max_element(shape.groups);
+    largest =
+        std::min(largest - 1, std::max(largest / 2, max_groups / (shape.group_count() / largest)));
+  }
+  return shape;
+}
+
+double Kernel::parallelism(int64_t iterations) const {
+  double threads = 1;
+  for (const Axis& axis : axes) {
+    const auto trips = static_cast<double>(axis.is_region_loop ? iterations : axis.trips);
+    threads *= std::max(1.0, trips * axis.group_size / static_cast<double>(axis.per_group));
+  }
+  const int group_size = axes[0].group_size * axes[1].group_size * axes[2].group_size;
+  return std::min(threads, static_cast<double>(max_groups * group_size));
+}
+
+Value to_device(Type type, Value value) {
+  return type == kF32 ? Value{.i = std::bit_cast<uint32_t>(static_cast<float>(value.f))} : value;
+}
+
+Value from_device(Type type, Value value) {
+  return type == kF32 ? Value{.f = std::bit_cast<float>(static_cast<uint32_t>(value.i))} : value;
+}
+
+Kernel make_kernel(const Facts& facts, const analysis::Transfers& transfers, const Target& target) {
+  if (!transfers.obstacle.empty()) return {.obstacle = transfers.obstacle};
+  if (auto obstacle = gpu_obstacle(*facts.region); !obstacle.reason.empty())
+    return {.obstacle = obstacle.reason};
+  analysis::Assumptions shown;
+  Region region = transform::speculate(*facts.region, facts, shown);
+  const std::map<VarId, int64_t> lengths = small_lengths(region, facts);
+  region = transform::simplify(transform::specialise(std::move(region), lengths));
+  region = transform::promote_elements(std::move(region), facts, shown);
+  Kernel kernel{.contract = region.fastmath};
+  check_target(kernel, region, facts, target);
+  if (!kernel.obstacle.empty()) return kernel;
+
+  const int max_group_size = group_size_limit(region, target);
+  DeviceRegion device(std::move(region), facts, transfers);
+  transform::choose_grid(device, max_group_size);
+  transform::share_out_loops(device);
+  transform::bind_buffers(device);
+  transform::reduce_in_groups(device);
+  transform::share_updates(device, target.group_memory);
+  describe_launch(kernel, device);
+  write_source(kernel, device, target);
+  return kernel;
+}
+
+}  // namespace cyoffload::compile

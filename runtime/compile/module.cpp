@@ -1,0 +1,99 @@
+#include "compile/module.hpp"
+
+#include <algorithm>
+#include <stdexcept>
+
+#include "compile/cpu_code.hpp"
+#include "compile/entry.hpp"
+#include "compile/obstacles.hpp"
+#include "compile/sample.hpp"
+#include "ir/text.hpp"
+#include "transform/prepare.hpp"
+
+namespace cyoffload::compile {
+
+using namespace ir;
+using analysis::Facts;
+using analysis::Verdict;
+
+namespace {
+
+// Whether the original loop may give another answer on several threads than on one.
+bool races_under_openmp(const Facts& facts) {
+  const bool shares_memory =
+      std::ranges::any_of(facts.arrays, [](const analysis::ArrayFacts& array) {
+        return array.sharing == analysis::Sharing::Scratch ||
+               array.sharing == analysis::Sharing::Accumulated;
+      });
+  // OpenMP gets only some results right, and the IR does not say which.
+  const bool orders_state = !facts.region->state.empty();
+  return facts.finding.verdict == Verdict::Dependent || facts.finding.shares_update ||
+         shares_memory || orders_state;
+}
+
+void list_slots(const Region& region, BuiltRegion& built) {
+  for (const Variable& var : region.variables) {
+    if (var.in) built.slots.push_back(var.name);
+    if (var.out) built.results.push_back(var.name);
+  }
+  for (const Array& array : region.arrays) {
+    if (array.on_host()) built.slots.push_back(array.name);
+  }
+}
+
+BuiltRegion leave_to_cython(const Source& source, const analysis::Finding& why, bool serial) {
+  BuiltRegion built{.support = {module_prelude()},
+                    .reason = why.reason,
+                    .reason_line = why.line,
+                    .serial = serial};
+  add_entry(built, source, nullptr, serial);
+  return built;
+}
+
+BuiltRegion compile_region(const Source& source) {
+  const Region region = transform::prepare(parse(source.ir));
+  const Facts facts = analysis::analyse(region);
+  if (facts.finding.verdict > Verdict::AtLaunch)
+    return leave_to_cython(source, facts.finding, races_under_openmp(facts));
+  const analysis::Finding obstacle = gpu_obstacle(region);
+  const CpuCode cpu = make_cpu_code(facts, source.symbol);
+  BuiltRegion built{.code = cpu.code,
+                    .support = {module_prelude()},
+                    .devices = {"cpu"},
+                    .reason = obstacle.reason,
+                    .reason_line = obstacle.line};
+  if (obstacle.reason.empty()) built.devices.insert(built.devices.end(), {"opencl", "cuda"});
+  built.support.insert(built.support.end(), cpu.support.begin(), cpu.support.end());
+  list_slots(region, built);
+  add_entry(built, source, &region, races_under_openmp(facts));
+  return built;
+}
+
+}  // namespace
+
+BuiltRegion build_region(const Source& source) {
+  if (source.ir.empty()) return leave_to_cython(source, {.reason = source.reason}, false);
+  try {
+    return compile_region(source);
+  } catch (const std::exception& error) {
+    return leave_to_cython(
+        source, {.reason = std::string("cyoffload cannot compile it: ") + error.what() + "."},
+        false);
+  }
+}
+
+std::string show_region(std::string_view ir, std::string_view what) {
+  const Region region = transform::prepare(parse(ir));
+  if (what == "ir") return to_text(region);
+  if (what == "opencl") return sample_kernel(region, emit::Language::OpenCL);
+  if (what == "cuda") return sample_kernel(region, emit::Language::Cuda);
+  if (what != "cpu")
+    throw std::invalid_argument("cannot show " + std::string(what) +
+                                ": choose ir, cpu, opencl or cuda");
+  const CpuCode cpu = make_cpu_code(analysis::analyse(region), "region");
+  std::string text;
+  for (const std::string& piece : cpu.support) text += piece;
+  return text + cpu.code;
+}
+
+}  // namespace cyoffload::compile

@@ -1,0 +1,164 @@
+#include "transform/buffers.hpp"
+
+#include <bit>
+
+#include "analysis/access.hpp"
+#include "ir/walk.hpp"
+
+namespace cyoffload::transform {
+
+using namespace ir;
+using analysis::Sharing;
+
+namespace {
+
+constexpr int64_t kMaxPrivateBytes =
+    1024;  // A driver reserves this much for every possible thread.
+constexpr int64_t kMaxConstantStride = 128;
+
+Expr outside(const Expr& value, const Expr& count) {
+  return binary(Op::Ge, cast(kU64, value), cast(kU64, count));
+}
+
+class Binder {
+ public:
+  explicit Binder(DeviceRegion& device)
+      : device_(device),
+        region_(device.region),
+        facts_(device.facts),
+        homes_(facts_.arrays.size()) {}
+
+  void run() {
+    for (ArrayId id = 0; id < static_cast<ArrayId>(homes_.size()); ++id) settle(id);
+    const int finished = region_.add_label();
+    give_up_ = {store({device_.status, {}, integer(0)}, integer(1, kI32)), exit_to(finished)};
+    replace_stmts(region_.body, [this](Stmt stmt) -> Block {
+      if (stmt.kind == Kind::Fail) return give_up_;
+      return stmt.touches_memory() ? bind(std::move(stmt)) : Block{std::move(stmt)};
+    });
+    region_.body = {labelled(finished, std::move(region_.body))};
+  }
+
+ private:
+  // Where an array that is private to a thread lives.
+  struct Home {
+    ArrayId array = -1;
+    Expr start;                         // In that array.
+    int64_t first_byte = 0, bytes = 0;  // What is kept of the original.
+  };
+
+  void settle(ArrayId id) {
+    const analysis::ArrayFacts& about = facts_.arrays[id];
+    if (device_.transfers.arrays[id].used) return describe_buffer(id);
+    if (about.sharing == Sharing::Scratch) {
+      const auto first = static_cast<int64_t>(analysis::floor_divide(about.touched->low, 8) * 8);
+      return give_private_memory(id, first, static_cast<int64_t>(about.touched->high) - first + 1);
+    }
+    for_each_stmt(facts_.region->body, [&](const Stmt& stmt) {
+      if (stmt.kind != Kind::Allocate || stmt.place.array != id) return;
+      give_private_memory(id, 0, static_cast<int64_t>(facts_.stmts[stmt.id].trips.high));
+    });
+  }
+
+  void give_private_memory(ArrayId id, int64_t first_byte, int64_t needed) {
+    // Rounded, so that launches of about one size share a kernel.
+    const auto bytes = static_cast<int64_t>(std::bit_ceil<uint64_t>(std::max<int64_t>(needed, 8)));
+    if (bytes <= kMaxPrivateBytes) {
+      const ArrayId own = region_.add_array(
+          {.name = region_.arrays[id].name, .storage = Storage::Local, .itemsize = bytes});
+      homes_[id] = {own, integer(0), first_byte, bytes};
+      return;
+    }
+    const Expr group_size = integer(device_.threads_per_group());
+    const Expr thread =
+        add(mul(DeviceRegion::group_number(), group_size), device_.thread_in_group());
+    const Expr threads = mul(mul(mul(DeviceRegion::group_count(0), DeviceRegion::group_count(1)),
+                                 DeviceRegion::group_count(2)),
+                             group_size);
+    const Expr start =
+        add(mul(threads, integer(device_.scratch_bytes)), mul(thread, integer(bytes)));
+    homes_[id] = {device_.scratch, start, first_byte, bytes};
+    device_.scratch_bytes += bytes;
+  }
+
+  void describe_buffer(ArrayId id) {
+    const std::string name = region_.arrays[id].name;
+    const analysis::Footprint whole = footprint(facts_, device_.transfers, id, 0, facts_.trips);
+    DeviceRegion::Buffer& buffer = device_.buffers[id];
+    buffer.origin = device_.add_input(name + "_origin");
+    buffer.bytes = device_.add_input(name + "_bytes");
+    for (size_t axis = 0; axis < whole.strides.size(); ++axis) {
+      buffer.strides.push_back(device_.add_input(name + "_stride"));
+      const bool constant =
+          whole.fixed[axis] && std::abs(whole.strides[axis]) <= kMaxConstantStride;
+      region_.arrays[id].strides[axis] =
+          constant ? integer(whole.strides[axis]) : region_.read(buffer.strides[axis]);
+    }
+    if (device_.transfers.arrays[id].write_back == analysis::WriteBack::Marked)
+      buffer.marks = device_.add_buffer(name + "_marks");
+  }
+
+  Block bind(Stmt stmt) {
+    const analysis::Access& access = *facts_.access(stmt);
+    Place& place = stmt.place;
+    if (const ArrayId twin = device_.transfers.arrays[place.array].twin_of; twin >= 0)
+      place.array = twin;
+    const ArrayId id = place.array;
+    const Expr size = integer(stmt.element.bytes());
+    Expr strays = boolean(false);
+    if (const Home& home = homes_[id]; home.array >= 0) {
+      const Expr offset = sub(byte_offset(region_, place), integer(home.first_byte));
+      const analysis::Range reached = range_of(access.address, facts_.symbols, access.constraints);
+      const bool shown =
+          !from_data(access.address, facts_.symbols) &&
+          reached.within({home.first_byte, home.first_byte + home.bytes - access.bytes()});
+      if (!shown)
+        strays = outside(offset, integer(std::max<int64_t>(0, home.bytes - access.bytes() + 1)));
+      place = {home.array, {}, add(home.start, offset)};
+    } else {
+      place.offset = add(place.offset, region_.read(device_.buffers[id].origin));
+      if (!access.in_bounds) {
+        const Expr room = add(sub(region_.read(device_.buffers[id].bytes), size), integer(1));
+        strays = outside(byte_offset(region_, place), binary(Op::Max, room, integer(0)));
+      }
+      for (size_t axis = 0;
+           !access.in_bounds && device_.transfers.arrays[id].packed && axis < place.indexes.size();
+           ++axis) {
+        strays = either(strays, outside(place.indexes[axis], region_.arrays[id].extents[axis]));
+      }
+    }
+    Block result;
+    if (as_integer(strays) != 0) result.push_back(guard(strays, give_up_));
+    // Accumulated arrays are marked when the sums reach them.
+    const bool marks = stmt.writes_memory() && facts_.arrays[id].sharing != Sharing::Accumulated;
+    result.push_back(stmt);
+    if (marks) append(result, marks_for(device_, stmt));
+    return result;
+  }
+
+  DeviceRegion& device_;
+  Region& region_;
+  const analysis::Facts& facts_;
+  std::vector<Home> homes_;
+  Block give_up_;
+};
+
+}  // namespace
+
+void bind_buffers(DeviceRegion& device) { Binder(device).run(); }
+
+Block marks_for(const DeviceRegion& device, const Stmt& write) {
+  const auto id = static_cast<size_t>(write.place.array);
+  if (id >= device.buffers.size() || device.buffers[id].marks < 0) return {};
+  const int unit = device.transfers.arrays[id].mark_bytes;
+  const Expr first = binary(Op::Shr, byte_offset(device.region, write.place),
+                            integer(std::countr_zero<unsigned>(unit)));
+  Block stores;
+  for (int k = 0; k < write.element.bytes() / unit; ++k) {
+    stores.push_back(
+        store({device.buffers[id].marks, {}, add(first, integer(k))}, integer(1, kU8)));
+  }
+  return stores;
+}
+
+}  // namespace cyoffload::transform

@@ -1,0 +1,65 @@
+#include "transform/device_region.hpp"
+
+namespace cyoffload::transform {
+
+using namespace ir;
+
+namespace {
+
+Expr along(const char* name, int axis) {
+  return cast(kI64, intrinsic(name + std::to_string(axis), kI32));
+}
+
+}  // namespace
+
+DeviceRegion::DeviceRegion(Region region, const analysis::Facts& facts,
+                           const analysis::Transfers& transfers)
+    : region(std::move(region)),
+      facts(facts),
+      transfers(transfers),
+      begin(add_input("begin")),
+      end(add_input("end")),
+      status(add_buffer("status")),
+      state(add_buffer("state")),
+      scratch(add_buffer("scratch")),
+      buffers(facts.arrays.size()) {}
+
+VarId DeviceRegion::add_input(std::string name) {
+  const VarId id = region.add_variable(std::move(name), kI64);
+  region.variables[id].in = true;
+  return id;
+}
+
+ArrayId DeviceRegion::add_buffer(std::string name) {
+  return region.add_array({.name = std::move(name), .storage = Storage::Pointer});
+}
+
+Expr DeviceRegion::thread_id(int axis) { return along("thread_id.", axis); }
+Expr DeviceRegion::group_id(int axis) { return along("group_id.", axis); }
+Expr DeviceRegion::group_count(int axis) { return along("group_count.", axis); }
+
+Expr DeviceRegion::thread_in_group() const {
+  Expr number = integer(0);
+  for (int axis = 2; axis >= 0; --axis) {
+    if (grid[axis].group_size > 1)
+      number = add(mul(number, integer(grid[axis].group_size)), thread_id(axis));
+  }
+  return number;
+}
+
+Expr DeviceRegion::group_number() {
+  return add(mul(add(mul(group_id(2), group_count(1)), group_id(1)), group_count(0)), group_id(0));
+}
+
+int DeviceRegion::threads_per_group() const {
+  return grid[0].group_size * grid[1].group_size * grid[2].group_size;
+}
+
+Stmt DeviceRegion::barrier() { return effect(intrinsic("barrier", kBool)); }
+
+Stmt DeviceRegion::group_loop(VarId counter, Expr end, int64_t step, Block body) const {
+  return for_loop(counter, mul(thread_in_group(), integer(step)), std::move(end),
+                  integer(step * threads_per_group()), std::move(body));
+}
+
+}  // namespace cyoffload::transform

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "transform/device_region.hpp"
+
+namespace cyoffload::transform {
+
+// The region's loop and the independent loops inside it that can be shared out too: each must hold
+// all the effects of the one around it, since every thread repeats what lies between them.
+std::vector<const ir::Stmt*> parallel_nest(const DeviceRegion& device);
+
+// Gives those loops the axes of the grid, the first axis to the one whose neighbouring iterations
+// touch neighbouring memory.
+void choose_grid(DeviceRegion& device, int max_group_size);
+
+// Makes each thread run its share of the grid's loops.
+void share_out_loops(DeviceRegion& device);
+
+}  // namespace cyoffload::transform

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "ir/region.hpp"
+
+namespace cyoffload::transform {
+
+// From a region as the frontend wrote it to the one that a module embeds: simplified, with explicit
+// results, no unused declarations, and statements numbered as its text will number them.
+ir::Region prepare(ir::Region region);
+
+}  // namespace cyoffload::transform
