@@ -19,14 +19,17 @@ using analysis::Verdict;
 namespace {
 
 // Whether the original loop may give another answer on several threads than on one.
-bool races_under_openmp(const Facts& facts) {
+bool races_under_openmp(const Facts& facts, const Region& as_written) {
   const bool shares_memory =
       std::ranges::any_of(facts.arrays, [](const analysis::ArrayFacts& array) {
         return array.sharing == analysis::Sharing::Scratch ||
                array.sharing == analysis::Sharing::Accumulated;
       });
-  // OpenMP gets only some results right, and the IR does not say which.
-  const bool orders_state = !facts.region->state.empty();
+  const bool orders_state = std::ranges::any_of(facts.region->state, [&](const State& state) {
+    const std::string& name = facts.region->variables[state.var].name;
+    return !state.commutes ||
+           !std::ranges::find(as_written.variables, name, &Variable::name)->reorder;
+  });
   return facts.finding.verdict == Verdict::Dependent || facts.finding.shares_update ||
          shares_memory || orders_state;
 }
@@ -51,10 +54,12 @@ BuiltRegion leave_to_cython(const Source& source, const analysis::Finding& why, 
 }
 
 BuiltRegion compile_region(const Source& source) {
-  const Region region = transform::prepare(parse(source.ir));
+  const Region as_written = parse(source.ir);
+  const Region region = transform::prepare(as_written);
   const Facts facts = analysis::analyse(region);
+  const bool races = races_under_openmp(facts, as_written);
   if (facts.finding.verdict > Verdict::AtLaunch)
-    return leave_to_cython(source, facts.finding, races_under_openmp(facts));
+    return leave_to_cython(source, facts.finding, races);
   const analysis::Finding obstacle = gpu_obstacle(region);
   const CpuCode cpu = make_cpu_code(facts, source.symbol);
   BuiltRegion built{.code = cpu.code,
@@ -65,7 +70,7 @@ BuiltRegion compile_region(const Source& source) {
   if (obstacle.reason.empty()) built.devices.insert(built.devices.end(), {"opencl", "cuda"});
   built.support.insert(built.support.end(), cpu.support.begin(), cpu.support.end());
   list_slots(region, built);
-  add_entry(built, source, &region, races_under_openmp(facts));
+  add_entry(built, source, &region, races);
   return built;
 }
 
