@@ -8,31 +8,14 @@
 
 #include "cpu/processors.hpp"
 #include "cpu/signals.hpp"
+#include "cpu/spin.hpp"
 
 namespace cyoffload::cpu {
 namespace {
 
 using namespace std::chrono_literals;
 
-// Long enough to bridge the Python code between two launches.
-constexpr auto kSpinTime = 500us;
 constexpr auto kSurveyInterval = 1s;
-
-template <typename Condition>
-bool spin_until(Condition done) {
-  const auto start = Clock::now();
-  for (auto now = start; now - start < kSpinTime; now = Clock::now()) {
-    for (int turn = 0; turn < 32; ++turn) {
-      if (done()) return true;
-#if defined(__x86_64__)
-      __builtin_ia32_pause();
-#endif
-    }
-    // The thread that we wait for may be waiting for this core.
-    if (now - start > kSpinTime / 16) std::this_thread::yield();
-  }
-  return false;
-}
 
 // Tells a worker when other threads want its core, so that it only adds to the queue for it.
 class Contention {

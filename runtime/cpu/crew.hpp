@@ -5,13 +5,12 @@
 
 #include <array>
 #include <atomic>
-#include <chrono>
 #include <mutex>
 #include <thread>
 
-namespace cyoffload::cpu {
+#include "cpu/spin.hpp"
 
-using Clock = std::chrono::steady_clock;
+namespace cyoffload::cpu {
 
 // Work that any number of threads can join and leave. Seat 0, the caller's, must see it through.
 class Job {

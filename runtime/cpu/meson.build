@@ -1,5 +1,11 @@
 runtime_sources += files(
+  '../compile/cpu_code.cpp',
+  '../compile/cpu_function.cpp',
+  '../launch/on_cpu.cpp',
+  '../launch/on_cpu_copies.cpp',
+  '../launch/on_cpu_plan.cpp',
   'crew.cpp',
   'pool.cpp',
   'processors.cpp',
+  'vector_math.cpp',
 )

@@ -31,13 +31,29 @@ typedef struct cyoffload_task {
   cyoffload_slot* state; /* Receives the region's state variables. */
   int64_t stopped_at;    /* With `error`: the iteration that failed. */
   int32_t error;
+  int64_t inner_begin, inner_end; /* The iterations to run of the variant's `shared_loop`. */
+  void* const* calls;             /* For each of the variant's `calls`; null if it is lacking. */
 } cyoffload_task;
+
+/* The task's `locals[index]` needs `factor` bytes for each trip of that `for` statement, or for
+   each byte of that `allocate` statement. */
+typedef struct cyoffload_local {
+  int32_t index, statement, factor;
+} cyoffload_local;
 
 /* One version of a region's CPU code. */
 typedef struct cyoffload_variant {
   void (*run)(cyoffload_task* task);
   int32_t instruction_set;
   const char* assumes; /* What a launch must show before it may run this version. */
+  const char* calls;   /* The vector libm functions that it uses, each followed by a space. */
+  const cyoffload_local* locals;
+  int32_t local_count;
+  int32_t shared_loop;  /* The inner loop that threads may divide, if it is independent; or -1. */
+  int32_t widened_loop; /* The busiest loop that runs in SIMD lanes, or -1. */
+  int32_t least_trips;  /* Of that loop, for the lanes to pay. */
+  int32_t granule;      /* It does best on a multiple of this many iterations. */
+  int32_t gain;         /* Roughly how many times faster it is than the original loop. */
 } cyoffload_variant;
 
 typedef struct cyoffload_region {

@@ -7,6 +7,7 @@
 
 #include "analysis/facts.hpp"
 #include "cpu/pool.hpp"
+#include "launch/on_cpu_copies.hpp"
 
 namespace cyoffload::launch {
 
@@ -14,16 +15,23 @@ namespace cyoffload::launch {
 // std::invalid_argument, listing the choices, when that names none. Ask once.
 int32_t usable_instruction_set();
 
+// One of the module's variants, and what it needs.
+struct CpuChoice {
+  const cyoffload_variant* variant = nullptr;
+  std::vector<int64_t> local_bytes;  // For each of the task's `locals`.
+  std::vector<void*> calls;
+  int64_t shared_trips = 1;  // Of the inner loop that threads may divide, if there is one.
+};
+
 // What follows from the facts alone. It stays right for as long as they hold.
 struct CpuPlan {
-  const cyoffload_variant* variant = nullptr;
-  std::vector<int> slot_of_array;
-  std::vector<ir::ArrayId> copied;   // Each thread needs its own.
-  std::vector<int64_t> local_bytes;  // For each of the task's `locals`.
-  int64_t inner_trips = 1;           // Of the inner loop that threads may share, if there is one.
-  bool ordered_state = false;        // How iterations are grouped shows in the result.
-  bool one_thread = false;           // Private copies cannot be made.
-  const char* obstacle = nullptr;    // Why only the original loop can run, or null.
+  CpuChoice best;
+  // Gives the same bits as `best`, and is faster when each thread has too few iterations to fill
+  // SIMD lanes. It may have no variant.
+  CpuChoice narrow;
+  PrivateArrays copied;
+  int64_t sum_chunk = 0;           // With a float reduction: how many iterations are summed apart.
+  const char* obstacle = nullptr;  // Why only the original loop can run, or null.
 };
 
 // `facts` are a launch's, and found its iterations independent. Takes a few microseconds.

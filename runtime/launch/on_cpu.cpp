@@ -1,0 +1,187 @@
+#include "launch/on_cpu.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <cmath>
+
+#include "launch/state.hpp"
+
+namespace cyoffload::launch {
+namespace {
+
+// Enough to pay for handing work to a thread.
+constexpr double kCyclesPerThread = 12e3;
+// An interrupt waits for the running tasks.
+constexpr double kMostCyclesPerTask = 50e6;
+constexpr double kCyclesPerMergedElement = 4;
+constexpr int64_t kMostCopiedBytes = int64_t{256} << 20;
+constexpr int64_t kMostTasks = 1 << 14;
+constexpr int64_t kInnerGranule = 32;
+
+int64_t divide_up(int64_t a, int64_t b) { return a / b + (a % b != 0); }
+int64_t round_up(int64_t a, int64_t multiple) { return divide_up(a, multiple) * multiple; }
+
+// Tasks, numbered in the order of the original loop.
+struct Tiling {
+  int64_t chunk, chunks;        // Iterations in a task, and how many such runs there are.
+  int64_t part = 0, parts = 1;  // The same for the shared inner loop.
+
+  int64_t count() const { return chunks * parts; }
+};
+
+int64_t most_parts(const CpuPlan& plan, const CpuChoice& choice) {
+  const bool divisible =
+      plan.sum_chunk == 0 && std::ranges::all_of(plan.copied.arrays, &PrivateArray::accumulated);
+  return divisible ? std::clamp<int64_t>(choice.shared_trips / kInnerGranule, 1, kMostTasks) : 1;
+}
+
+Tiling tile(const CpuPlan& plan, const CpuChoice& choice, const CpuJob& job, int threads) {
+  const int64_t trips = job.end - job.begin;
+  if (plan.sum_chunk > 0) return {plan.sum_chunk, divide_up(trips, plan.sum_chunk)};
+  if (threads == 1) return {trips, 1};
+  const double cycles = job.cycles / choice.variant->gain;
+  const double each = std::clamp(cycles / threads / kCyclesPerThread, 1.0, job.uneven ? 32.0 : 8.0);
+  const int64_t wanted = static_cast<int64_t>(std::min<double>(
+      std::max(std::floor(each) * threads, cycles / kMostCyclesPerTask), kMostTasks));
+  const int64_t parts = most_parts(plan, choice);
+  // Whole granules are faster, unless there are too few to share out evenly.
+  int64_t granule = choice.variant->granule;
+  const int64_t enough = std::min<int64_t>(wanted, (job.uneven ? 4 : 2) * threads);
+  while (granule > 1 && trips / granule < divide_up(enough, parts) &&
+         (granule > choice.variant->granule / 4 || trips / granule < divide_up(threads, parts))) {
+    granule /= 2;
+  }
+  Tiling tiling{.chunk = round_up(divide_up(trips, wanted), granule)};
+  tiling.chunks = divide_up(trips, tiling.chunk);
+  if (parts > 1 && 2 * tiling.chunks <= wanted) {
+    const int64_t wanted_parts = std::min(parts, wanted / tiling.chunks);
+    tiling.part = round_up(divide_up(choice.shared_trips, wanted_parts), kInnerGranule);
+    tiling.parts = divide_up(choice.shared_trips, tiling.part);
+  }
+  return tiling;
+}
+
+class Run {
+ public:
+  Run(const ir::Region& region, const CpuPlan& plan, const CpuChoice& choice, const CpuJob& job,
+      int threads)
+      : region_(region),
+        plan_(plan),
+        choice_(choice),
+        job_(job),
+        tiling_(tile(plan, choice, job, threads)),
+        threads_(static_cast<int>(std::min<int64_t>(threads, tiling_.count()))),
+        results_(tiling_.count() * result_size()) {
+    if (choice.local_bytes.empty() && (threads_ == 1 || plan.copied.arrays.empty())) return;
+    workspaces_.reserve(threads_);
+    for (int thread = 0; thread < threads_; ++thread) {
+      workspaces_.emplace_back(threads_ == 1 ? none_ : plan.copied, choice.local_bytes,
+                               job.arguments, thread == 0);
+    }
+  }
+
+  int run(cpu::Pool& pool) {
+    const auto any_task = [this](int64_t index, int thread) { run_task(index, thread); };
+    // A fixed deal makes float sums come out the same on every run.
+    const auto dealt_tasks = [this](int64_t hand, int) {
+      for (int64_t index = hand; index < tiling_.count(); index += threads_) {
+        run_task(index, static_cast<int>(hand));
+      }
+    };
+    const int used = plan_.copied.rounds
+                         ? pool.for_each(threads_, threads_, dealt_tasks, job_.team)
+                         : pool.for_each(tiling_.count(), threads_, any_task, job_.team);
+    if (threads_ > 1 && plan_.copied.merged_elements > 0) merge_copies(pool);
+    return used;
+  }
+
+  CpuOutcome fold(std::span<ir::Value> variables) const {
+    for (int64_t index = 0; index < tiling_.count(); ++index) {
+      const ir::Value* result = &results_[index * result_size()];
+      if (!region_.state.empty()) fold_state(region_, result + kState, variables);
+      if (result[kError].i != 0) {
+        return {static_cast<int32_t>(result[kError].i), result[kStoppedAt].i};
+      }
+    }
+    return {.stopped_at = job_.end};
+  }
+
+ private:
+  enum { kError, kStoppedAt, kState };
+  int64_t result_size() const { return kState + std::ssize(region_.state); }
+
+  void run_task(int64_t index, int thread) {
+    if (index > lowest_failed_.load(std::memory_order_relaxed)) return;
+    const int64_t begin = job_.begin + index / tiling_.parts * tiling_.chunk;
+    const int64_t part = index % tiling_.parts;
+    ir::Value* result = &results_[index * result_size()];
+    cyoffload_task task{
+        .arguments = job_.arguments,
+        .begin = begin,
+        .end = begin + std::min(tiling_.chunk, job_.end - begin),
+        .state = result + kState,
+        .inner_begin = part * tiling_.part,
+        .inner_end = part + 1 == tiling_.parts ? INT64_MAX : (part + 1) * tiling_.part,
+        .calls = choice_.calls.data()};
+    if (!workspaces_.empty()) {
+      task.arguments = workspaces_[thread].arguments(task.end == job_.end);
+      task.locals = workspaces_[thread].locals();
+    }
+    choice_.variant->run(&task);
+    if (task.error == 0) return;
+    result[kError].i = task.error;
+    result[kStoppedAt].i = task.stopped_at;
+    int64_t lowest = lowest_failed_;
+    while (index < lowest && !lowest_failed_.compare_exchange_weak(lowest, index)) continue;
+  }
+
+  void merge_copies(cpu::Pool& pool) {
+    const double cycles = kCyclesPerMergedElement * plan_.copied.merged_elements * (threads_ - 1);
+    const int parts = static_cast<int>(std::clamp<double>(cycles / kCyclesPerThread, 1, threads_));
+    const auto merge_part = [&](int64_t part, int) {
+      for (const Workspace& workspace : workspaces_) workspace.merge(part, parts);
+    };
+    pool.for_each(parts, parts, merge_part, job_.team);
+  }
+
+  const ir::Region& region_;
+  const CpuPlan& plan_;
+  const CpuChoice& choice_;
+  const CpuJob& job_;
+  const Tiling tiling_;
+  const int threads_;
+  const PrivateArrays none_;
+  std::vector<ir::Value> results_;
+  std::vector<Workspace> workspaces_;
+  std::atomic<int64_t> lowest_failed_ = INT64_MAX;
+};
+
+}  // namespace
+
+int threads_for(cpu::Pool& pool, const CpuPlan& plan, const CpuJob& job) {
+  const double cycles = job.cycles / plan.best.variant->gain;
+  double threads =
+      cycles / (kCyclesPerThread + kCyclesPerMergedElement * plan.copied.merged_elements);
+  if (threads < 2 || job.threads == 1 || !plan.copied.possible) return 1;
+  if (job.threads > 0) threads = std::min<double>(threads, job.threads);
+  if (plan.copied.bytes > 0) {
+    threads = std::min<double>(threads, 1 + kMostCopiedBytes / plan.copied.bytes);
+  }
+  const double tasks = static_cast<double>(job.end - job.begin) * most_parts(plan, plan.best);
+  return static_cast<int>(std::clamp<double>(std::min(threads, tasks), 1, pool.limit()));
+}
+
+CpuOutcome run_on_cpu(cpu::Pool& pool, const analysis::Facts& facts, const CpuPlan& plan,
+                      const CpuJob& job, std::span<ir::Value> variables) {
+  if (job.begin >= job.end) return {.stopped_at = job.end};
+  const int threads = threads_for(pool, plan, job);
+  const int64_t together = plan.sum_chunk > 0 ? plan.sum_chunk : (job.end - job.begin) / threads;
+  const bool narrow = plan.narrow.variant && together < plan.best.variant->least_trips;
+  Run run(*facts.region, plan, narrow ? plan.narrow : plan.best, job, threads);
+  const int used = run.run(pool);
+  CpuOutcome outcome = run.fold(variables);
+  outcome.threads = used;
+  return outcome;
+}
+
+}  // namespace cyoffload::launch
