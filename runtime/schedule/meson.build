@@ -1,4 +1,10 @@
 runtime_sources += files(
+  'cost.cpp',
+  'estimate.cpp',
+  'experience.cpp',
+  'history.cpp',
   'pin.cpp',
+  'plan.cpp',
   'trace.cpp',
+  'watch.cpp',
 )

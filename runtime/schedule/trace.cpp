@@ -35,7 +35,8 @@ void Traces::add(const Record& record) {
   };
   const bool has_own = std::ranges::any_of(open_, is_own);
   for (auto& entry : open_) {
-    if (has_own ? is_own(entry) : entry.second.other_threads) entry.second.records.push_back(record);
+    if (has_own ? is_own(entry) : entry.second.other_threads)
+      entry.second.records.push_back(record);
   }
 }
 

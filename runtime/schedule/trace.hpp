@@ -15,7 +15,7 @@ struct Record {
   std::string device;  // "cpu", "cuda:0" and so on, or "stock" for the original loop.
   std::string reason;
   int64_t iterations = 0;  // 0 for a loop that the build left to Cython.
-  int thread_cap = 0;      // From `num_threads=` and OpenMP's settings; 0 for none.
+  int thread_cap = 0;      // From `num_threads=` or OpenMP, if it held threads back; else 0.
   double seconds = 0, predicted_seconds = 0;
   int64_t bytes_to_device = 0, bytes_to_host = 0;
 };
@@ -32,7 +32,6 @@ class Traces {
   // those of every thread that has no trace of its own.
   Id open(bool other_threads);
   void close(Id id);
-  int size() const { return static_cast<int>(open_.size()); }
 
   void add(const Record& record);
 

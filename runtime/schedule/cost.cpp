@@ -1,0 +1,75 @@
+#include "schedule/cost.hpp"
+
+#include <algorithm>
+#include <limits>
+
+namespace cyoffload::schedule {
+namespace {
+
+constexpr double kCoreHertz = 3e9;
+constexpr double kVectorGain = 3;        // Of our CPU code over the original loop.
+constexpr double kCoreBytes = 12e9;      // What one core streams in a second.
+constexpr double kHostBytes = 80e9;      // What all of them do.
+constexpr double kStagingBytes = 8e9;    // What one thread copies into pinned memory.
+constexpr double kWakeSeconds = 4e-6;    // To set threads going and wait for them.
+constexpr double kLaunchSeconds = 5e-5;  // An upload, a kernel and a download, all empty.
+
+double host_seconds(const Demand& demand, double gain, int threads) {
+  const double busy = std::clamp<double>(static_cast<double>(demand.trips), 1, threads);
+  const double arithmetic = demand.cycles / (kCoreHertz * gain * busy);
+  const double memory = demand.bytes / std::min(kHostBytes, kCoreBytes * busy);
+  return std::max(arithmetic, memory) + (threads > 1 ? kWakeSeconds : 0);
+}
+
+double known_or(double value, double guess) { return value > 0 ? value : guess; }
+
+// Two jobs that run side by side, in pieces.
+double overlapped(double a, double b) { return std::max(a, b) + 0.25 * std::min(a, b); }
+
+}  // namespace
+
+Card card_of(const device::Info& info) {
+  // OpenCL does not say how wide a compute unit is: 8 lanes at Intel, 64 at AMD.
+  const double lanes = info.kind == "cuda" || info.driven_by_cuda ? 128 : 32;
+  const double hertz = known_or(info.clock_hz, 1e9);
+  Card card;
+  card.float_cycles = 0.6 * info.target.compute_units * lanes * hertz;
+  card.double_cycles = card.float_cycles / known_or(info.float_to_double_speed, 16);
+  card.thread_cycles = hertz / 5;
+  card.memory_bytes = known_or(info.memory_bandwidth, info.shares_host_memory ? 40e9 : 300e9);
+  // Cards with fast memory sit on fast buses.
+  card.transfer_bytes = info.shares_host_memory
+                            ? 20e9
+                            : std::clamp(card.memory_bytes / 30, 8e9, kFastCard.transfer_bytes);
+  return card;
+}
+
+Fit best_fit(const Demand& demand) {
+  return {demand.bytes / 2, demand.bytes / 2, std::numeric_limits<double>::infinity()};
+}
+
+double cpu_seconds(const Demand& demand) {
+  return std::min(host_seconds(demand, kVectorGain, 1),
+                  host_seconds(demand, kVectorGain, demand.threads));
+}
+
+double stock_seconds(const Demand& demand) { return host_seconds(demand, 1, demand.stock_threads); }
+
+double kernel_seconds(const Demand& demand, const Card& card, const Fit& fit) {
+  const double peak = demand.uses_doubles ? card.double_cycles : card.float_cycles;
+  const double speed = std::min(peak, std::max(fit.parallelism, 1.0) * card.thread_cycles);
+  return std::max(demand.cycles / speed, demand.bytes / card.memory_bytes);
+}
+
+double device_seconds(const Demand& demand, const Card& card, const Fit& fit) {
+  const double bus = overlapped(fit.bytes_to_device, fit.bytes_to_host) / card.transfer_bytes;
+  const double staging =
+      (fit.bytes_to_device + fit.bytes_to_host) / (kStagingBytes * demand.threads);
+  return kLaunchSeconds + overlapped(std::max(bus, staging), kernel_seconds(demand, card, fit));
+}
+
+bool only_streams(const Demand& demand) {
+  return !demand.depends_on_data && demand.cycles < demand.bytes;
+}
+
+}  // namespace cyoffload::schedule

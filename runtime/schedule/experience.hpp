@@ -1,0 +1,76 @@
+// What one region's launches really took, as ratios to the cost model's figures.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "schedule/cost.hpp"
+
+namespace cyoffload::schedule {
+
+// Names where a launch ran. It is the same in every process.
+using Place = uint64_t;
+
+inline Place cpu_place(int threads) { return 2 * static_cast<Place>(threads); }
+inline Place stock_place(int threads) { return 2 * static_cast<Place>(threads) + 1; }
+Place device_place(const device::Info& info);
+
+// Launches whose work is within a factor of two share their measurements.
+int size_class(const Demand& demand);
+
+struct Forecast {
+  double ratio = 1;       // Expected time over the model's.
+  double best_ratio = 1;  // The lowest ever seen.
+  int samples = 0;        // At this size.
+  bool informed = false;  // By this size, or one near it.
+  double waited = 0;      // Seconds that launches of this size have since spent elsewhere.
+};
+
+// Any thread may call any function.
+class Experience {
+ public:
+  Forecast forecast(Place place, int size) const;
+  void learn(Place place, int size, double ratio, double seconds);
+
+  // What this process has spent on the region.
+  double seconds() const;
+
+  // The time that a GPU would have saved since one was last started for this region.
+  double missed() const;
+  void miss(double seconds);
+  void forget_missed();
+
+  // Time spent fitting launches to GPUs that later launches have not yet made up for.
+  double debt() const;
+  void owe(double seconds);
+
+  std::string to_text() const;
+  // Adds what an earlier process learned where this one knows nothing. Ignores malformed text.
+  void recall(std::string_view text);
+
+ private:
+  struct Timing {
+    Place place = 0;
+    std::array<double, 3> latest{};  // Ratios, the newest first.
+    double best = 0;
+    int samples = 0;
+    double tried_at = 0;  // On its size class's clock.
+
+    double typical() const;
+  };
+  struct SizeClass {
+    double clock = 0;  // Seconds that its launches have taken.
+    std::vector<Timing> timings;
+  };
+
+  const Timing* find(Place place, int size) const;
+
+  std::map<int, SizeClass> sizes_;
+  double seconds_ = 0, missed_ = 0, debt_ = 0;
+};
+
+}  // namespace cyoffload::schedule

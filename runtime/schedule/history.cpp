@@ -1,0 +1,79 @@
+#include "schedule/history.hpp"
+
+#include <algorithm>
+#include <fstream>
+#include <nlohmann/json.hpp>
+#include <thread>
+
+#include "device/files.hpp"
+#include "schedule/lock.hpp"
+
+namespace cyoffload::schedule {
+namespace {
+
+// The ratios are to the cost model's figures, so raise the number when that changes.
+constexpr const char* kFolder = "history-1";
+constexpr int64_t kMostBytes = 4 << 20;
+
+// GPUs are told apart inside the file, by their places.
+std::filesystem::path file_of(const std::filesystem::path& cache, std::string_view region) {
+  std::string key = processor_name() + std::to_string(std::thread::hardware_concurrency());
+  return cache / kFolder / device::digest(key.append(region));
+}
+
+}  // namespace
+
+std::string processor_name() {
+  std::ifstream cpuinfo("/proc/cpuinfo");
+  for (std::string line; std::getline(cpuinfo, line) && !line.empty();) {
+    const size_t colon = line.find(": ");
+    if (line.starts_with("model name") && colon != std::string::npos) return line.substr(colon + 2);
+  }
+  return "host processor";
+}
+
+std::string Experience::to_text() const {
+  auto rows = nlohmann::json::array();
+  const auto lock = lock_books();
+  for (const auto& [size, entry] : sizes_) {
+    for (const Timing& timing : entry.timings) {
+      rows.push_back({{"size", size},
+                      {"place", timing.place},
+                      {"ratio", timing.typical()},
+                      {"best", timing.best},
+                      {"samples", timing.samples},
+                      {"waited", entry.clock - timing.tried_at}});
+    }
+  }
+  return rows.dump();
+}
+
+void Experience::recall(std::string_view text) try {
+  for (const auto& row : nlohmann::json::parse(text)) {
+    const int size = row.at("size"), samples = row.at("samples");
+    const Place place = row.at("place");
+    const double ratio = row.at("ratio"), best = row.at("best"), waited = row.at("waited");
+    const auto lock = lock_books();
+    if (ratio <= 0 || best <= 0 || find(place, size)) continue;
+    SizeClass& entry = sizes_[size];
+    entry.timings.push_back(
+        {place, {ratio, ratio, ratio}, best, std::clamp(samples, 1, 3), entry.clock - waited});
+  }
+} catch (const nlohmann::json::exception&) {
+  // History only saves time.
+}
+
+void load_history(const std::filesystem::path& cache, std::string_view region, Experience& into) {
+  if (const auto text = device::read_checked(file_of(cache, region))) into.recall(*text);
+}
+
+void save_history(const std::filesystem::path& cache, std::string_view region,
+                  const Experience& experience) {
+  device::write_checked(file_of(cache, region), experience.to_text());
+}
+
+void trim_history(const std::filesystem::path& cache) {
+  if (!cache.empty()) device::trim_folder(cache / kFolder, kMostBytes);
+}
+
+}  // namespace cyoffload::schedule

@@ -1,0 +1,50 @@
+#include "schedule/history.hpp"
+
+#include <gtest/gtest.h>
+
+#include "scratch_folder.hpp"
+
+namespace cyoffload::schedule {
+namespace {
+
+constexpr Place kPlace = 0xfedcba9876543210;
+
+TEST(History, IsKeptByRegion) {
+  const ScratchFolder cache;
+  Experience first, same, other;
+  first.learn(kPlace, 20, 2.5, 1);
+  save_history(cache.path, "one region", first);
+  load_history(cache.path, "one region", same);
+  load_history(cache.path, "another", other);
+  EXPECT_EQ(same.forecast(kPlace, 20).ratio, 2.5);
+  EXPECT_FALSE(other.forecast(kPlace, 20).informed);
+}
+
+TEST(History, DoesNotOverruleWhatThisProcessMeasured) {
+  Experience old, fresh;
+  old.learn(kPlace, 20, 9, 1);
+  fresh.learn(kPlace, 20, 2, 1);
+  fresh.recall(old.to_text());
+  EXPECT_EQ(fresh.forecast(kPlace, 20).ratio, 2);
+}
+
+TEST(History, MalformedTextIsIgnored) {
+  for (const char* text :
+       {"", "[", "7", R"([{"size": "large"}])",
+        R"([{"size": 20, "place": 1, "ratio": -1, "best": 1, "samples": 1, "waited": 0}])"}) {
+    Experience experience;
+    experience.recall(text);
+    EXPECT_EQ(experience.to_text(), "[]") << text;
+  }
+}
+
+TEST(Experience, NearbySizesShareTheirRatios) {
+  Experience experience;
+  experience.learn(kPlace, 20, 3, 1);
+  EXPECT_EQ(experience.forecast(kPlace, 22).ratio, 3);
+  EXPECT_EQ(experience.forecast(kPlace, 22).samples, 0);
+  EXPECT_FALSE(experience.forecast(kPlace, 40).informed);
+}
+
+}  // namespace
+}  // namespace cyoffload::schedule
