@@ -1,5 +1,45 @@
 """Runs Cython's prange loops on the CPU, OpenCL or CUDA, whichever finishes first."""
 
-from cyoffload._errors import DeviceError, OffloadError
+from . import _runtime, _threadpoolctl  # noqa: F401  Built modules look for _runtime.table.
+from ._errors import DeviceError, OffloadError
 
-__all__ = ["DeviceError", "OffloadError"]
+TYPE_CHECKING = False  # Importing `typing` would take longer than all the rest.
+if TYPE_CHECKING:
+    from ._devices import Device, Problem, device, device_problems, devices
+    from ._trace import Launch, Trace, trace
+
+__all__ = [
+    "Device",
+    "DeviceError",
+    "Launch",
+    "OffloadError",
+    "Problem",
+    "Trace",
+    "device",
+    "device_problems",
+    "devices",
+    "trace",
+]
+
+# Every built module imports this package, and most programs use none of these.
+_LOADED_ON_USE = {
+    "._devices": ("Device", "Problem", "device", "device_problems", "devices"),
+    "._trace": ("Launch", "Trace", "trace"),
+}
+
+
+def __getattr__(name: str) -> object:
+    import importlib
+
+    for module, names in _LOADED_ON_USE.items():
+        if name in names:
+            globals()[name] = value = getattr(importlib.import_module(module, __name__), name)
+            return value
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})
+
+
+_threadpoolctl.register_when_imported()

@@ -1,10 +1,19 @@
 add_languages('c', 'cython', native: false)
 py = import('python').find_installation(pure: false)
 
+probe = executable(
+  'cyoffload-probe',
+  probe_source,
+  dependencies: runtime,
+  install: true,
+  install_dir: py.get_install_dir() / 'cyoffload',
+)
+
 py.extension_module(
   '_runtime',
   '_runtime.pyx',
   dependencies: runtime,
+  link_depends: probe,
   override_options: ['cython_language=cpp'],
   subdir: 'cyoffload',
   install: true,

@@ -1,0 +1,13 @@
+test(
+  'launch',
+  executable(
+    'launch_tests',
+    'history_test.cpp',
+    'launch_test.cpp',
+    'pin_test.cpp',
+    'plan_test.cpp',
+    dependencies: [runtime, gtest],
+    link_depends: executable('cyoffload-probe', probe_source, dependencies: runtime),
+  ),
+  timeout: 300,
+)

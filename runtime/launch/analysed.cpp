@@ -1,0 +1,93 @@
+#include "launch/analysed.hpp"
+
+#include <algorithm>
+
+#include "ir/evaluate.hpp"
+#include "ir/walk.hpp"
+#include "schedule/lock.hpp"
+
+namespace cyoffload::launch {
+namespace {
+
+using analysis::ArrayFacts;
+using analysis::Facts;
+using analysis::Sharing;
+
+double bytes_touched(const Facts& facts) {
+  double total = 0;
+  for (size_t id = 0; id < facts.arrays.size(); ++id) {
+    const ArrayFacts& array = facts.arrays[id];
+    const ir::Array& declared = facts.region->arrays[id];
+    if (!declared.on_host() || !array.touched || array.touched->empty()) continue;
+    double bytes = static_cast<double>(array.touched->high - array.touched->low + 1);
+    if (declared.storage == ir::Storage::View) {
+      double without_gaps = static_cast<double>(declared.itemsize);
+      for (const int64_t extent : array.extents) without_gaps *= static_cast<double>(extent);
+      bytes = std::min(bytes, without_gaps);
+    }
+    total += bytes * (array.read + array.written);
+  }
+  return total;
+}
+
+// OpenMP makes no private copies of arrays, merges only plain reductions, and reports whichever
+// error comes first in time.
+bool safe_under_openmp(const Facts& facts) {
+  const ir::Region& region = *facts.region;
+  const auto is_shared = [](const ArrayFacts& array) {
+    return array.written && array.sharing != Sharing::Separate;
+  };
+  const auto reduces = [&](const ir::State& state) { return region.variables[state.var].reorder; };
+  const auto may_fail = [&](const ir::Stmt& stmt) {
+    return stmt.kind == ir::Kind::Fail && facts.stmts[stmt.id].reached;
+  };
+  return std::ranges::none_of(facts.arrays, is_shared) &&
+         std::ranges::all_of(region.state, reduces) && !ir::any_stmt(region.body, may_fail);
+}
+
+bool keeps_scratch(const Facts& facts) {
+  for (size_t id = 0; id < facts.arrays.size(); ++id) {
+    const ir::Array& array = facts.region->arrays[id];
+    if (facts.arrays[id].sharing == Sharing::Scratch && array.on_host() && !array.dead) return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+bool order_matters(const ir::Region& region) {
+  return std::ranges::any_of(region.state, [&](const ir::State& state) {
+    const ir::Variable& variable = region.variables[state.var];
+    return variable.type.is_float() && variable.reorder;
+  });
+}
+
+Analysed::Analysed(const cyoffload_region& module, Facts facts, const analysis::Work& work,
+                   int32_t instruction_set)
+    : facts_(std::make_shared<const Facts>(std::move(facts))) {
+  const Facts& found = *facts_;
+  demand_ = {.trips = found.trips,
+             .cycles = std::max(1.0, ir::evaluate(work.cycles, found.values).f),
+             .bytes = bytes_touched(found),
+             .depends_on_data = work.depends_on_data,
+             .uneven = work.uneven || work.depends_on_data,
+             .uses_doubles = work.uses_doubles,
+             .order_matters = order_matters(*found.region)};
+  if (found.finding.verdict != analysis::Verdict::Independent) return;
+  cpu_plan_ = plan_for_cpu(module, found, instruction_set);
+  stock_is_safe_ = module.fallback == CYOFFLOAD_STOCK && safe_under_openmp(found);
+  device_end_ = std::max<int64_t>(found.trips - keeps_scratch(found), 0);
+}
+
+bool Analysed::fitted_to(DeviceRunner& runner) const {
+  const auto lock = schedule::lock_books();
+  return on_devices_.contains(&runner);
+}
+
+DeviceLaunch& Analysed::on(DeviceRunner& runner) {
+  auto fresh = fitted_to(runner) ? nullptr : std::make_unique<DeviceLaunch>(runner, facts_);
+  const auto lock = schedule::lock_books();
+  return *on_devices_.try_emplace(&runner, std::move(fresh)).first->second;
+}
+
+}  // namespace cyoffload::launch

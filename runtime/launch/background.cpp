@@ -1,0 +1,49 @@
+#include "launch/background.hpp"
+
+#include <unistd.h>
+
+#include <chrono>
+#include <limits>
+#include <system_error>
+#include <thread>
+
+#include "cpu/signals.hpp"
+
+namespace cyoffload::launch {
+
+Background::~Background() { wait(std::numeric_limits<double>::infinity()); }
+
+void Background::offer(std::function<void()> job) {
+  const int self = getpid();
+  if (working_in_.exchange(self) == self) return;
+  const cpu::BlockedSignals blocked(cpu::BlockedSignals::All);
+  try {
+    std::thread([this, job = std::move(job)]() mutable {
+      try {
+        pool_.unbind_this_thread();
+        job();
+      } catch (const std::exception&) {
+      }
+      job = nullptr;  // What it holds must not outlive the runtime.
+      working_in_ = 0;
+    }).detach();
+  } catch (const std::system_error&) {
+    working_in_ = 0;
+  }
+}
+
+bool Background::working() const {
+  const int process = working_in_;
+  return process != 0 && process == getpid();
+}
+
+// Polls, because a condition variable does not survive `fork`.
+void Background::wait(double at_most_seconds) const {
+  using namespace std::chrono;
+  const auto start = steady_clock::now();
+  while (working() && duration<double>(steady_clock::now() - start).count() < at_most_seconds) {
+    std::this_thread::sleep_for(1ms);
+  }
+}
+
+}  // namespace cyoffload::launch

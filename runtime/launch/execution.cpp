@@ -1,0 +1,104 @@
+#include "launch/execution.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "ir/evaluate.hpp"
+#include "launch/fleet_gpus.hpp"
+
+namespace cyoffload::launch {
+namespace {
+
+// After this many pieces that needed the host, the device is only repeating the CPU's work.
+constexpr int kMostTries = 4;
+
+// Far below the few seconds after which a display's watchdog kills a kernel.
+constexpr double kWatchedKernelSeconds = 0.1;
+
+}  // namespace
+
+Execution::Execution(cpu::Pool& pool, Analysed& analysed, const cyoffload_call& call)
+    : pool_(pool),
+      analysed_(analysed),
+      call_(call),
+      variables_(ir::initial_values(*analysed.facts().region, call.arguments)) {}
+
+double Execution::run_on_cpu(int64_t end, const schedule::Estimate& estimate) {
+  // Where the work is only a guess, measurement tells better how many threads it pays for.
+  const bool guessed = analysed_.demand().depends_on_data;
+  const double correction = guessed ? std::max(1.0, estimate.expected / estimate.modelled) : 1;
+  const auto start = Clock::now();
+  run_cpu_code(end, correction * cycles_per_iteration());
+  return seconds_since(start);
+}
+
+void Execution::run_on_device(Member& member, const schedule::Estimator& estimator,
+                              const schedule::Estimate& estimate) {
+  DeviceLaunch& launch = analysed_.on(member.runner);
+  // Compiling is no part of what the next launch will take.
+  const DeviceOutcome build = launch.built() ? DeviceOutcome{} : launch.build();
+  const int64_t first = done_;
+  const auto start = Clock::now();
+  const Stop stop = build.stop == Stop::None ? run_kernels(member, launch) : build.stop;
+  member.rest_after(stop);
+  if (build.stop != Stop::None) handed_back_ = member.info().name + ": " + build.reason;
+
+  if (!finished()) run_cpu_code(analysed_.facts().trips, cycles_per_iteration());
+  if (error_ == 0 && (stop == Stop::None || stop == Stop::Status)) {
+    estimator.learn(estimate, done_ - first, seconds_since(start), !member.warm.exchange(true));
+  }
+}
+
+void Execution::run_cpu_code(int64_t end, double cycles_per_iteration) {
+  const CpuJob job{.arguments = call_.arguments,
+                   .begin = done_,
+                   .end = end,
+                   .cycles = cycles_per_iteration * static_cast<double>(end - done_),
+                   .uneven = analysed_.demand().uneven,
+                   .threads = call_.threads,
+                   .team = call_.team};
+  const CpuOutcome outcome =
+      launch::run_on_cpu(pool_, analysed_.facts(), analysed_.cpu_plan(), job, variables_);
+  done_ = outcome.stopped_at;
+  error_ = outcome.error;
+}
+
+Stop Execution::run_kernels(Member& member, DeviceLaunch& launch) {
+  DeviceRequest request{.arguments = call_.arguments,
+                        .variables = variables_,
+                        .end = analysed_.device_end(),
+                        .team = {&pool_, call_.threads, call_.team},
+                        .longest_piece = longest_piece(member, launch)};
+  Stop stop = Stop::None;
+  for (int tries = 0; tries < kMostTries && error_ == 0 && done_ < request.end; ++tries) {
+    request.begin = done_;
+    const DeviceOutcome outcome = launch.run(request);
+    traffic_.to_device += outcome.traffic.to_device;
+    traffic_.to_host += outcome.traffic.to_host;
+    if (outcome.resume > done_) device_ = &member;
+    done_ = outcome.resume;
+    if (outcome.stop == Stop::None) break;
+    stop = outcome.stop;
+    handed_back_ = fmt::format("{} handed iteration {} back to the CPU: {}", member.info().name,
+                               done_, outcome.reason);
+    if (stop != Stop::Status) break;
+    run_cpu_code(outcome.suspect_end, cycles_per_iteration());
+  }
+  return stop;
+}
+
+// From the model alone: a measurement would cut a float sum differently on each run.
+int64_t Execution::longest_piece(const Member& member, const DeviceLaunch& launch) const {
+  const schedule::Demand& demand = analysed_.demand();
+  if (!member.info().has_watchdog) return std::numeric_limits<int64_t>::max();
+  const double seconds = kernel_seconds(demand, member.gpu.card, fit_of(launch, demand.trips));
+  const double share = std::min(1.0, kWatchedKernelSeconds / seconds);
+  return std::max<int64_t>(1, static_cast<int64_t>(share * static_cast<double>(demand.trips)));
+}
+
+double Execution::cycles_per_iteration() const {
+  return analysed_.demand().cycles / static_cast<double>(analysed_.demand().trips);
+}
+
+}  // namespace cyoffload::launch

@@ -1,0 +1,81 @@
+#include "launch/fleet.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace cyoffload::launch {
+namespace {
+
+using device::Backend;
+using namespace std::chrono_literals;
+
+constexpr Backend kBackends[] = {Backend::Cuda, Backend::OpenCL};
+constexpr auto kRest = 10s;
+
+// Speed alone would let a many-core host beat a small GPU.
+auto rank(const Member& member) {
+  return std::pair(!member.info().is_cpu, member.gpu.card.float_cycles);
+}
+
+}  // namespace
+
+Member::Member(device::Device& device, int64_t memory_cap)
+    : runner(device, memory_cap),
+      gpu{schedule::device_place(device.info()), schedule::card_of(device.info())} {}
+
+void Member::rest_after(Stop stop) {
+  if (stop == Stop::Lost) resting_until = Clock::time_point::max();
+  if (stop == Stop::Failed || stop == Stop::NoMemory) resting_until = Clock::now() + kRest;
+}
+
+Fleet::Fleet(Lister list, std::function<bool()> might_have_gpu, int64_t memory_cap)
+    : list_(std::move(list)), might_have_gpu_(std::move(might_have_gpu)), memory_cap_(memory_cap) {}
+
+std::deque<Member>& Fleet::members(Backend backend) {
+  return members_[static_cast<int>(backend)].get([&](std::deque<Member>& members) {
+    for (const auto& device : list_(backend).devices) members.emplace_back(*device, memory_cap_);
+  });
+}
+
+Member* Fleet::find(const schedule::Pin& pin) {
+  if (!pin.needs_driver()) return nullptr;
+  const Backend backend = pin.kind == schedule::Pin::Kind::Cuda ? Backend::Cuda : Backend::OpenCL;
+  std::deque<Member>& all = members(backend);
+  const auto named = [&](const Member& member) { return member.info().name == to_text(pin); };
+  const auto found =
+      pin.index < 0 ? std::ranges::max_element(all, {}, rank) : std::ranges::find_if(all, named);
+  if (found == all.end()) throw schedule::NoSuchDevice(why_missing(pin, backend));
+  return &*found;
+}
+
+std::string Fleet::why_missing(const schedule::Pin& pin, Backend backend) {
+  std::string message = fmt::format("there is no device '{}'. The devices are: cpu", to_text(pin));
+  for (const Backend each : kBackends) {
+    for (const Member& member : members(each)) message += ", " + member.info().name;
+  }
+  message += ".";
+  for (const device::Problem& problem : list_(backend).problems) {
+    message += fmt::format("\n{}\n    {}", problem.cause, problem.cure);
+  }
+  return message;
+}
+
+const Fleet::Candidates& Fleet::list_candidates() {
+  return candidates_.get([&](Candidates& candidates) {
+    for (const Backend backend : kBackends) {
+      for (Member& member : members(backend)) {
+        if (member.info().is_cpu || member.info().driven_by_cuda) continue;
+        candidates.members.push_back(&member);
+        candidates.gpus.push_back(member.gpu);
+      }
+    }
+  });
+}
+
+const Fleet::Candidates* Fleet::candidates_if_known() {
+  if (any_gpu_.get([&](bool& any) { any = might_have_gpu_(); })) return candidates_.if_made();
+  return &candidates_.get([](Candidates&) {});
+}
+
+}  // namespace cyoffload::launch

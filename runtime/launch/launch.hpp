@@ -1,0 +1,16 @@
+// One launch, from the module's call to its answer.
+#pragma once
+
+#include "cyoffload.h"
+#include "launch/runtime.hpp"
+
+namespace cyoffload::launch {
+
+// Returns what the module must do. Throws schedule::NoSuchDevice only if `call.can_raise`, and
+// std::bad_alloc; in both cases nothing has run.
+int32_t launch(Runtime& runtime, cyoffload_region& module, cyoffload_call& call);
+
+// The module has run the original loop, as the launch asked.
+void finish(Runtime& runtime, cyoffload_call& call);
+
+}  // namespace cyoffload::launch

@@ -1,0 +1,102 @@
+#include "launch/loaded.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "ir/evaluate.hpp"
+#include "ir/text.hpp"
+#include "schedule/history.hpp"
+#include "schedule/lock.hpp"
+
+namespace cyoffload::launch {
+namespace {
+
+constexpr const char* kUpgrade = "Upgrade cyoffload, or rebuild the module with this version.";
+
+// What analysis takes, and how seldom a short launch may pay that in the hope of being repeated.
+constexpr double kAnalysisCycles = 10'000, kAnalysisCyclesPerStatement = 1'500;
+constexpr unsigned kFreeMisses = 8, kMissesPerAnalysis = 64;
+
+// Reading or writing a history file takes a few percent of this.
+constexpr double kSecondsForHistory = 0.01;
+
+}  // namespace
+
+Loaded::Loaded(const cyoffload_region& module) : module_(module) {
+  try {
+    if (module.pin) header_pin_ = schedule::parse_pin(module.pin);
+    if (module.size != sizeof(cyoffload_region)) {
+      obstacle_ = fmt::format("the module was built for a newer runtime.\n{}", kUpgrade);
+    } else if (!module.ir) {
+      obstacle_ = module.reason ? module.reason : "the build left it to Cython.";
+    } else {
+      parse();
+    }
+  } catch (const ir::InvalidRegion& error) {
+    obstacle_ = fmt::format("this runtime cannot read the region: {}\n{}", error.what(), kUpgrade);
+  } catch (const schedule::NoSuchDevice& error) {
+    obstacle_ = fmt::format("this runtime cannot read the header: {}\n{}", error.what(), kUpgrade);
+  }
+}
+
+void Loaded::parse() {
+  region_ = ir::parse(module_.ir);
+  work_ = analysis::estimate_work(region_);
+  const std::vector<int> slots = region_.slots().of_variable;
+  for (ir::VarId id = 0; id < std::ssize(slots); ++id) {
+    if (region_.variables[id].out) results_.emplace_back(id, slots[id]);
+  }
+}
+
+std::shared_ptr<Analysed> Loaded::recent(const ir::Value* arguments) {
+  const auto lock = schedule::lock_books();
+  const auto found = std::ranges::find_if(recent_, [&](const auto& analysed) {
+    return analysed && analysis::still_hold(analysed->facts(), arguments);
+  });
+  if (found == recent_.end()) return nullptr;
+  std::rotate(recent_.begin(), found, found + 1);
+  return recent_.front();
+}
+
+std::shared_ptr<Analysed> Loaded::analyse(const ir::Value* arguments, int32_t instruction_set) {
+  const auto fresh = std::make_shared<Analysed>(module_, analysis::analyse(region_, arguments),
+                                                work_, instruction_set);
+  std::shared_ptr<Analysed> evicted;  // Destroyed after the lock is released.
+  const auto lock = schedule::lock_books();
+  evicted = std::exchange(recent_.back(), fresh);
+  std::ranges::rotate(recent_, recent_.end() - 1);
+  return fresh;
+}
+
+bool Loaded::too_short_to_analyse(const ir::Value* arguments) {
+  // A float sum must not take another order from one call to the next.
+  if (work_.depends_on_data || order_matters(region_)) return false;
+  const double cycles = ir::evaluate(work_.cycles, ir::initial_values(region_, arguments)).f;
+  if (cycles > kAnalysisCycles + kAnalysisCyclesPerStatement * region_.statement_count)
+    return false;
+  const unsigned misses = ++misses_;
+  return misses > kFreeMisses && misses % kMissesPerAnalysis != 0;
+}
+
+void Loaded::write_results(std::span<const ir::Value> variables, ir::Value* arguments) const {
+  for (const auto& [id, slot] : results_) arguments[slot] = variables[id];
+}
+
+void Loaded::load_history_if_it_pays(const std::filesystem::path& cache,
+                                     const schedule::Demand& demand) {
+  if (history_loaded_.load(std::memory_order_relaxed)) return;
+  if (schedule::cpu_seconds(demand) + experience_.seconds() < kSecondsForHistory) return;
+  if (!history_loaded_.exchange(true)) schedule::load_history(cache, module_.ir, experience_);
+}
+
+bool Loaded::save_history_if_it_pays(const std::filesystem::path& cache) {
+  if (experience_.seconds() < kSecondsForHistory) return false;
+  // Keeps what other processes have learned of other sizes and devices.
+  schedule::load_history(cache, module_.ir, experience_);
+  schedule::save_history(cache, module_.ir, experience_);
+  return true;
+}
+
+}  // namespace cyoffload::launch

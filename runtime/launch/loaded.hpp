@@ -1,0 +1,58 @@
+// What the runtime keeps for each region. Any thread may call any function.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "launch/analysed.hpp"
+#include "schedule/experience.hpp"
+#include "schedule/pin.hpp"
+
+namespace cyoffload::launch {
+
+class Loaded {
+ public:
+  explicit Loaded(const cyoffload_region& module);
+
+  const std::optional<schedule::Pin>& header_pin() const { return header_pin_; }
+
+  // Why only the original loop can ever run. If it is not empty, use nothing below.
+  const std::string& obstacle() const { return obstacle_; }
+
+  const ir::Region& region() const { return region_; }
+
+  // Null unless the facts of a recent launch still hold.
+  std::shared_ptr<Analysed> recent(const ir::Value* arguments);
+  std::shared_ptr<Analysed> analyse(const ir::Value* arguments, int32_t instruction_set);
+
+  // For arguments with no recent facts: whether the original loop, on one thread, would be done
+  // before they were found.
+  bool too_short_to_analyse(const ir::Value* arguments);
+
+  // Takes the results from `variables`, which are indexed by VarId.
+  void write_results(std::span<const ir::Value> variables, ir::Value* arguments) const;
+
+  schedule::Experience& experience() { return experience_; }
+  void load_history_if_it_pays(const std::filesystem::path& cache, const schedule::Demand& demand);
+  bool save_history_if_it_pays(const std::filesystem::path& cache);
+
+ private:
+  void parse();
+
+  const cyoffload_region& module_;
+  std::optional<schedule::Pin> header_pin_;
+  std::string obstacle_;
+  ir::Region region_;
+  analysis::Work work_;
+  std::vector<std::pair<ir::VarId, int>> results_;   // With their slots.
+  std::array<std::shared_ptr<Analysed>, 8> recent_;  // The latest used comes first.
+  std::atomic<unsigned> misses_ = 0;
+  schedule::Experience experience_;
+  std::atomic<bool> history_loaded_ = false;
+};
+
+}  // namespace cyoffload::launch
