@@ -14,15 +14,17 @@ namespace {
 std::atomic<bool> forked{false};
 std::atomic<bool> exiting{false};
 std::atomic<int> work_in_flight{0};
+thread_local int own_work = 0;  // A compiler may itself call `exit`.
 
 void watch_forks() {
   pthread_atfork(nullptr, nullptr, [] {
     forked = true;
-    work_in_flight = 0;
+    work_in_flight = own_work;
   });
 }
 
 void end_work() {
+  --own_work;
   --work_in_flight;
   work_in_flight.notify_all();
 }
@@ -42,7 +44,7 @@ void require_drivers() {
 
 void shut_down() {
   exiting = true;
-  while (const int count = work_in_flight) work_in_flight.wait(count);
+  for (int count; (count = work_in_flight) > own_work;) work_in_flight.wait(count);
 }
 
 bool shutting_down() { return exiting; }
@@ -50,6 +52,7 @@ bool shutting_down() { return exiting; }
 DriverWork::DriverWork() {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
   pthread_once(&once, watch_forks);
+  ++own_work;
   ++work_in_flight;
   if (!drivers_usable()) {
     end_work();

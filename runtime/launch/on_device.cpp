@@ -100,8 +100,7 @@ struct DeviceLaunch::Prepared {
         facts(std::move(launch_facts)),
         slots(facts->region->slots()),
         transfers(analysis::plan_transfers(*facts)),
-        kernel(transfers.obstacle.empty() ? compile::make_kernel(*facts, transfers, info.target)
-                                          : compile::Kernel{.obstacle = transfers.obstacle}),
+        kernel(compile::make_kernel(*facts, transfers, info.target)),
         obstacle(obstacle_to(kernel, info)) {}
 
   // Only a built kernel tells how many threads its registers leave room for.
@@ -243,7 +242,7 @@ std::string DeviceLaunch::obstacle() const {
 std::string DeviceLaunch::note() const { return prepared_->kernel.note; }
 
 bool DeviceLaunch::built() const {
-  return prepared_->ready || prepared_->shared.programs.has(source_of(prepared_->kernel));
+  return prepared_->ready || prepared_->shared.programs.find(source_of(prepared_->kernel));
 }
 
 DeviceOutcome DeviceLaunch::build() {

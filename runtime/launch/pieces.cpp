@@ -143,9 +143,8 @@ class Planner {
   // Long enough to fill the device several times over, and to outweigh what is sent again.
   int64_t staged_length() const {
     int64_t length = length_for(std::max(kStagedBytes, 8 * repeated_bytes_));
-    while (length <= trips_ / 2 && blueprint_.kernel.parallelism(length) < 4 * full_device()) {
-      length *= 2;
-    }
+    const double enough = std::min(4 * full_device(), blueprint_.kernel.parallelism(trips_));
+    while (length <= trips_ / 2 && blueprint_.kernel.parallelism(length) < enough) length *= 2;
     return std::min(length > trips_ / 2 ? trips_ : length, demand_.longest_piece);
   }
 

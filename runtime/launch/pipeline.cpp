@@ -263,7 +263,9 @@ device::Argument Pipeline::argument_for(const compile::Parameter& parameter, con
   using enum compile::Parameter::Kind;
   switch (parameter.kind) {
     case Variable:
-      return {.scalar = setting_.request.arguments[setting_.slots.of_variable[parameter.id]]};
+      return {.scalar = compile::to_device(
+                  setting_.blueprint.facts.region->variables[parameter.id].type,
+                  setting_.request.arguments[setting_.slots.of_variable[parameter.id]])};
     case Begin:
       return scalar(piece.begin);
     case End:
@@ -291,16 +293,19 @@ device::Argument Pipeline::argument_for(const compile::Parameter& parameter, con
 // The state that the piece would have handed back, had it been one run of iterations.
 std::vector<ir::Value> Pipeline::fold_groups(const Piece& piece, const char* states) const {
   const ir::Region& region = *setting_.blueprint.facts.region;
-  const size_t count = region.state.size();
-  if (count == 0) return {};
-  const auto* groups = reinterpret_cast<const ir::Value*>(states);
+  if (region.state.empty()) return {};
+  const auto* next = reinterpret_cast<const ir::Value*>(states);
   std::vector variables(setting_.request.variables.begin(), setting_.request.variables.end());
-  for (size_t i = 0; i < count; ++i) variables[region.state[i].var] = groups[i];
-  for (int64_t group = 1; group < piece.shape.group_count(); ++group) {
-    fold_state(region, groups + group * count, variables);
+  std::vector<ir::Value> state(region.state.size());
+  for (int64_t group = 0; group < piece.shape.group_count(); ++group) {
+    for (size_t i = 0; i < state.size(); ++i) {
+      const ir::VarId var = region.state[i].var;
+      state[i] = compile::from_device(region.variables[var].type, *next++);
+      if (group == 0) variables[var] = state[i];
+    }
+    if (group > 0) fold_state(region, state.data(), variables);
   }
-  std::vector<ir::Value> state;
-  for (const ir::State& entry : region.state) state.push_back(variables[entry.var]);
+  for (size_t i = 0; i < state.size(); ++i) state[i] = variables[region.state[i].var];
   return state;
 }
 

@@ -7,14 +7,16 @@ constexpr size_t kMostKept = 512;  // Past this, those that no launch holds are 
 
 }  // namespace
 
-bool Programs::has(const device::Source& source) const {
-  if (!device::drivers_usable()) return false;
+std::shared_ptr<const device::Program> Programs::find(const device::Source& source) const {
+  if (!device::drivers_usable()) return nullptr;
   const std::lock_guard lock(mutex_);
   const auto found = entries_.find(source);
-  return found != entries_.end() && found->second->built;
+  if (found == entries_.end() || !found->second->built) return nullptr;
+  return {found->second, found->second->program.get()};
 }
 
 std::shared_ptr<const device::Program> Programs::get(const device::Source& source) {
+  if (auto program = find(source)) return program;
   const device::DriverWork work;  // From here on, a forked child does not look at the entries.
   const std::shared_ptr<Entry> entry = entry_for(source);
   const std::lock_guard lock(entry->building);

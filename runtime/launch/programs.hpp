@@ -17,7 +17,8 @@ class Programs {
  public:
   explicit Programs(device::Device& device) : device_(device) {}
 
-  bool has(const device::Source& source) const;
+  // Null until it is built.
+  std::shared_ptr<const device::Program> find(const device::Source& source) const;
 
   // Throws a device::Error. A source that the compiler refused is not tried again.
   std::shared_ptr<const device::Program> get(const device::Source& source);
