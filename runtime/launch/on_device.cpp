@@ -189,7 +189,8 @@ struct DeviceLaunch::Prepared {
         record_failure(outcome);
         if (outcome.stop != Stop::NoMemory || retries == kMostMemoryRetries) return;
         // What earlier launches left in the pool may have been all that was in the way.
-        if (plan && (retries > 0 || freed == 0)) demand.memory = plan->memory() / 2;
+        if (plan && (retries > 0 || freed == 0))
+          demand.memory = (plan->shared_bytes + plan->memory()) / 2;
         outcome.stop = Stop::None;
         outcome.reason.clear();
       }

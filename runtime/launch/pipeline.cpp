@@ -4,7 +4,7 @@
 #include <array>
 #include <cstring>
 
-#include "device/spin.hpp"
+#include "cpu/spin.hpp"
 #include "launch/state.hpp"
 #include "memory/box.hpp"
 
@@ -180,7 +180,7 @@ bool Pipeline::is_good(size_t number) {
               [&] { return receive(plan_.pieces[number], progress) ? Stage::Good : Stage::Bad; });
     } else if (stage == Stage::Good || stage == Stage::Bad) {
       return stage == Stage::Good;
-    } else if (!device::spin_until([&] { return progress.stage != stage; })) {
+    } else if (!cpu::spin_until([&] { return progress.stage != stage; })) {
       progress.stage.wait(stage);
     }
   }

@@ -6,7 +6,7 @@
 #include "device/lazy.hpp"
 #include "device/opencl/driver.hpp"
 #include "device/opencl/opencl.hpp"
-#include "device/spin.hpp"
+#include "device/opencl/spinning_mutex.hpp"
 
 namespace cyoffload::device::opencl {
 namespace {
