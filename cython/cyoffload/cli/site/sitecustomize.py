@@ -6,7 +6,6 @@ Most of those processes never compile anything, so nothing is imported until one
 import functools
 import importlib.machinery
 import importlib.util
-import os
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path

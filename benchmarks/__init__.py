@@ -1,0 +1,1 @@
+"""Times cyoffload beside its peers: see docs/benchmarks.md."""
