@@ -16,6 +16,10 @@ constexpr int kMostTries = 4;
 // Far below the few seconds after which a display's watchdog kills a kernel.
 constexpr double kWatchedKernelSeconds = 0.1;
 
+// For work that depends on data: how far a guess may fall short, and what to assume at first.
+constexpr double kGuessMargin = 8;
+constexpr double kCyclesForAllThreads = 5e7;
+
 }  // namespace
 
 Execution::Execution(cpu::Pool& pool, Analysed& analysed, const cyoffload_call& call)
@@ -25,11 +29,8 @@ Execution::Execution(cpu::Pool& pool, Analysed& analysed, const cyoffload_call& 
       variables_(ir::initial_values(*analysed.facts().region, call.arguments)) {}
 
 double Execution::run_on_cpu(int64_t end, const schedule::Estimate& estimate) {
-  // Where the work is only a guess, measurement tells better how many threads it pays for.
-  const bool guessed = analysed_.demand().depends_on_data;
-  const double correction = guessed ? std::max(1.0, estimate.expected / estimate.modelled) : 1;
   const auto start = Clock::now();
-  run_cpu_code(end, correction * cycles_per_iteration());
+  run_cpu_code(end, likely_cycles(estimate) / static_cast<double>(analysed_.demand().trips));
   return seconds_since(start);
 }
 
@@ -95,6 +96,16 @@ int64_t Execution::longest_piece(const Member& member, const DeviceLaunch& launc
   const double seconds = kernel_seconds(demand, member.gpu.card, fit_of(launch, demand.trips));
   const double share = std::min(1.0, kWatchedKernelSeconds / seconds);
   return std::max<int64_t>(1, static_cast<int64_t>(share * static_cast<double>(demand.trips)));
+}
+
+// The CPU code takes as many threads as the work pays for, so a guess must not be far too low.
+double Execution::likely_cycles(const schedule::Estimate& estimate) const {
+  const schedule::Demand& demand = analysed_.demand();
+  if (!demand.depends_on_data) return demand.cycles;
+  // The number of threads shows in such sums, so no measurement may steer it.
+  if (analysed_.cpu_plan().copied.rounds) return demand.cycles * kGuessMargin;
+  if (estimate.samples == 0) return std::max(demand.cycles, kCyclesForAllThreads);
+  return demand.cycles * std::max(1.0, estimate.expected / estimate.modelled);
 }
 
 double Execution::cycles_per_iteration() const {

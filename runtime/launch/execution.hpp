@@ -40,6 +40,7 @@ class Execution {
   void run_cpu_code(int64_t end, double cycles_per_iteration);
   Stop run_kernels(Member& member, DeviceLaunch& launch);
   int64_t longest_piece(const Member& member, const DeviceLaunch& launch) const;
+  double likely_cycles(const schedule::Estimate& estimate) const;
   double cycles_per_iteration() const;
 
   cpu::Pool& pool_;
