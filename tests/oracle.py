@@ -103,11 +103,17 @@ class Pair:
         want = _call(getattr(self.oracle, function), expected, raises)
         with cyoffload.device(device), cyoffload.trace() as trace:
             got = _call(getattr(self.offloaded, function), actual, raises)
-        assert {launch.device for launch in trace.launches} == {on or device}, repr(trace)
+        assert {_ran_on(launch, raises) for launch in trace.launches} == {on or device}, repr(trace)
         assert_same(got, want, ulps, rtol)
         if raises is None:
             assert_same(_owners(actual), _owners(expected), ulps, rtol)
         return trace.launches
+
+
+def _ran_on(launch, raises):
+    """A device that meets an error hands the iterations from there on to the CPU."""
+    device, handed_back, _ = launch.reason.partition(" handed iteration ")
+    return device if raises and handed_back else launch.device
 
 
 def _call(function, arguments, raises):

@@ -17,6 +17,10 @@ cdef extern from "<complex.h>" nogil:
     double complex clog(double complex)
     double complex csqrt(double complex)
 
+cdef struct Vector:
+    double x
+    double y
+
 cdef enum:
     WIDTH = 4
 
@@ -169,11 +173,12 @@ def scatter(int[:] bins, int64_t[:] counts, double[::1] sums):
 
 def running_extremes(double[:] x, double start):
     cdef Py_ssize_t i
-    cdef double[1] best = [start]
+    cdef Vector best = Vector(start, start)  # Before 3.2, Cython would reset a plain variable.
     for i in prange(x.shape[0], nogil=True):
-        if x[i] > best[0]:
-            best[0] = x[i]
-    return best[0]
+        if x[i] > best.x:
+            best.x = x[i]
+        best.y = min(best.y, x[i])
+    return best.x, best.y
 
 
 def prefix_sum(int64_t[:] a):
@@ -203,11 +208,7 @@ def opaque(int[:] out):
         out[i] = i + (rand() < 0)
 
 
-cdef struct Vector:
-    double x
-    double y
-
-cdef packed struct Particle:
+cdef struct Particle:
     signed char kind
     Vector at
     float mass

@@ -12,7 +12,7 @@ from libc.stdlib cimport labs
 def strided(const double[:, :, :] a, double[::1, :] b, float[:, ::1] out, double scale):
     cdef Py_ssize_t i, j, k
     cdef double total
-    for i in prange(a.shape[0], nogil=True, schedule="static", chunksize=2, num_threads=3):
+    for i in prange(a.shape[0], nogil=True, schedule="static", chunksize=2, num_threads=1):
         for j in range(a.shape[1]):
             total = 0
             for k in range(a.shape[2]):

@@ -35,7 +35,7 @@ def test_views_of_any_stride(scalars, device, random):
     a.flags.writeable = False
     b, out = np.asfortranarray(random.random((10, 8))), np.zeros((10, 8), np.float32)
     (launch,) = scalars.check(device, "strided", a, b, out, 0.3)
-    assert (launch.function, launch.iterations, launch.thread_cap) == ("strided", 10, 3)
+    assert (launch.function, launch.iterations, launch.thread_cap) == ("strided", 10, 1)
 
 
 def test_integers_promote_and_wrap_as_in_c(scalars, device, random):

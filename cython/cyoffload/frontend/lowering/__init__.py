@@ -12,6 +12,7 @@ from .outside import Outside
 from .places import PointerCell
 from .rules.loops import begin_iteration, require_integers, run_body, settle
 from .usage import Usage, catches
+from .values import Address
 
 # The C variables that hold the loop's bounds during a launch.
 TRIPS, START, STEP = "__pyx_offload_trips", "__pyx_offload_start", "__pyx_offload_step"
@@ -41,10 +42,10 @@ def lower(usage: Usage, options: list[str], cplus: bool) -> Lowered:
 
     target = loop.target.entry
     sets_target = usage.is_changed(target) or any(map(catches, usage.site.ancestors))
-    if not sets_target:
-        frame.variables[target] = frame.storage.cell(target.name, target.type)
     counter = builder.variable("iteration", "i64", "temp")
-    with builder.inside("for", counter, ZERO, trips, index(1)):
+    with builder.inside("for", counter, ZERO, trips, index(1)), frame.storage.scope():
+        if not sets_target:
+            frame.variables[target] = frame.storage.cell(target.name, target.type)
         builder.mark_line(loop.pos[1])
         begin_iteration(frame, loop, start + step * counter)
         settle(frame, lambda: run_body(frame, loop.body, None))
@@ -71,8 +72,8 @@ def _refuse_lasting_memory(frame: Frame, usage: Usage) -> None:
     for entry in usage.loop.privates:
         if entry.type.is_ptr and usage.role(entry).read_before:
             cell = frame.variable(entry)
-            arrays = cell.targets if isinstance(cell, PointerCell) else {}
-            if any(getattr(array, "host_address", ()) is None for array in arrays):
+            targets = cell.targets if isinstance(cell, PointerCell) else []
+            if any(isinstance(to, Address) and not to.array.host_address for to in targets):
                 raise Unsupported(
                     f"may keep the memory of {entry.name} from one iteration to the next",
                     "Allocate it in every iteration, or before the loop.",

@@ -199,3 +199,23 @@ def is_cheap(a: Scalar) -> bool:
     if a.op in ("div", "rem") and a.operands[1].value in (None, 0, -1):
         return False
     return all(is_cheap(operand) for operand in a.operands if isinstance(operand, Scalar))
+
+
+def split(a: Scalar, unit: int) -> tuple[Scalar, int] | None:
+    """A 64-bit `a` as `quotient * unit + remainder`, if its form shows a constant remainder."""
+    if a.value is not None:
+        return index(a.value // unit), a.value % unit
+    if unit == 1:
+        return cast("i64", a), 0
+    if a.op == "cast" and a.operands[0].type in ("i64", "u64"):
+        return split(a.operands[0], unit)
+    if a.op == "mul":
+        for factor, other in (a.operands, a.operands[::-1]):
+            if (parts := split(factor, unit)) and parts[1] == 0:
+                return parts[0] * cast("i64", other), 0
+    if a.op == "add":
+        left, right = (split(term, unit) for term in a.operands)
+        if left and right:
+            carry, remainder = divmod(left[1] + right[1], unit)
+            return left[0] + right[0] + carry, remainder
+    return None

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import partial
 from itertools import combinations
 from typing import Any
 
@@ -13,7 +13,8 @@ from . import c_types
 from .builder import Builder
 from .host import CText, Host, Role, Slot
 from .ir import TRUE, ZERO, Scalar, index
-from .places import Fixed, Memory, Place, PointerCell, RecordCell, ScalarCell, Storage
+from .places import Fixed, Memory, Place, PointerCell, RecordCell, ScalarCell
+from .storage import Storage
 from .usage import Usage
 from .values import Address, Array, Axis, Function, Object, Pointer, Value, View
 
@@ -68,7 +69,10 @@ class Outside:
                 f"sets the pointer {entry.name}, which outlives an iteration",
                 "Give the loop a pointer variable of its own, and set it in each iteration.",
             )
-        return PointerCell(self.storage, entry.name)
+        if role.read_before:  # It may hold what an earlier iteration left in it.
+            variable = partial(self.builder.variable, entry.name)
+            return PointerCell(self.storage, entry.name, entry.type, variable)
+        return self.storage.cell(entry.name, entry.type)
 
     def attribute(self, owner: Object, node: Any) -> Place:
         key = (owner, node.attribute)

@@ -4,102 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import Any
+from functools import cache
+from typing import TYPE_CHECKING, Any
 
 from ..refusal import Unsupported, unsupported_type
 from . import c_types
 from .builder import Builder
-from .host import Host
-from .ir import ZERO, Scalar, apply, bitcast, bits, cast, constant
+from .ir import Scalar, apply, bitcast, bits, cast, constant
 from .values import Address, Array, Pointer, Value, View, for_each_choice
 
-
-@dataclass
-class Storage:
-    """Makes places. One is shared by a region and all the helpers that it inlines."""
-
-    builder: Builder
-    host: Host
-    # Reads a pointer or a view that the host keeps in memory.
-    load_from_host: Callable[[Address, Any], Value]
-    depth: int = 0  # Of the helper being lowered.
-    pointer_reads: list[tuple[PointerCell, int]] = field(default_factory=list)
-
-    def cell(self, hint: str, ctype: Any) -> Place:
-        """A new variable."""
-        bare = c_types.bare(ctype)
-        if c_types.is_scalar(ctype):
-            return ScalarCell(self, self.builder.variable(hint, self.host.scalar_type(ctype)))
-        if c_types.is_record(ctype):
-            members = c_types.members(ctype).items()
-            cells = {name: self.cell(f"{hint}.{name}", member) for name, (_, member) in members}
-            return RecordCell(ctype, cells.__getitem__)
-        if bare.is_ptr:
-            return PointerCell(self, hint)
-        if bare.is_memoryviewslice:
-            return ViewCell(self.builder, hint)
-        if bare.is_array or bare.is_struct_or_union:
-            array = self.local_array(hint)
-            self.builder.emit("allocate", array.name, self.host.size_of(ctype))
-            return Memory(self, Address(array), ctype)
-        raise unsupported_type(ctype)
-
-    def local_array(self, hint: str) -> Array:
-        array = Array(self.builder.name(hint))
-        self.builder.arrays[array.name] = "local"
-        return array
-
-    def convert(self, value: Value, ctype: Any) -> Value:
-        """C's implicit conversion."""
-        bare = c_types.bare(ctype)
-        if bare.is_complex:
-            parts = value if isinstance(value, dict) else {"real": value, "imag": ZERO}
-            return {name: self.convert(part, bare.real_type) for name, part in parts.items()}
-        if isinstance(value, Scalar) != c_types.is_scalar(ctype):
-            raise Unsupported("converts between a pointer and a number", "Use an index instead.")
-        return self.host.convert(value, ctype) if isinstance(value, Scalar) else value
-
-    def keep(self, value: Value, ctype: Any) -> Value:
-        """The value as it is now, whatever is assigned later."""
-        keep = self.builder.keep
-        if isinstance(value, Scalar):
-            return keep(value)
-        if isinstance(value, View):
-            return value.map(keep)
-        if isinstance(value, Pointer):
-            kept = value.map(lambda to: to.map(keep) if isinstance(to, Address) else to)
-            return Pointer(tuple((keep(when), target) for when, target in kept.choices))
-        if isinstance(value, dict):
-            members = c_types.members(ctype)
-            return {name: self._keep_member(value[name], members[name][1]) for name in value}
-        return value
-
-    def _keep_member(self, value: Value, ctype: Any) -> Value:
-        if not c_types.bare(ctype).is_array:
-            return self.keep(value, ctype)
-        copy = self.cell("copy", ctype)
-        copy.write(value)
-        return copy.read()
-
-    def element(self, pointer: Pointer, ctype: Any, at: Scalar = ZERO) -> Place:
-        """`pointer[at]`, where it points to a `ctype`."""
-        if not isinstance(pointer, Pointer):
-            raise Unsupported("follows a pointer whose target is not known")
-        if at.value != 0:
-            pointer = pointer.moved(cast("i64", at) * self.host.size_of(ctype))
-        places = [
-            (when, Memory(self, to, ctype) if isinstance(to, Address) else to.seen_as(ctype))
-            for when, to in pointer.targets()
-        ]
-        return places[0][1] if len(places) == 1 else Choice(self, places, ctype)
-
-    def for_each_index(self, count: Scalar, action: Callable[[Scalar], object]) -> None:
-        if count.value == 1:
-            action(ZERO)
-            return
-        counter = self.builder.variable("k", "i64", "temp")
-        with self.builder.inside("for", counter, ZERO, count, constant("i64", 1)):
-            action(counter)
+if TYPE_CHECKING:
+    from .storage import Storage
 
 
 class Place:
@@ -190,12 +105,17 @@ class RecordCell(Place):
 
 
 class PointerCell(Place):
-    """Variables for each array that the pointer has been given, and one that says which holds."""
+    """Variables for the parts of an address, and one that says which target they belong to."""
 
-    def __init__(self, storage: Storage, name: str) -> None:
+    def __init__(
+        self, storage: Storage, name: str, ctype: Any, variable: Callable[[str], Scalar]
+    ) -> None:
         self.storage, self.name, self.depth = storage, name, storage.depth
-        self.selector = storage.builder.variable(f"{name}.target", "i32")
-        self.targets: dict[Any, Any] = {}
+        layout = c_types.layout(c_types.bare(ctype).base_type, storage.host.cplus)
+        self.alignment = layout[1] if layout else 1
+        self.selector = variable("i32")
+        self.part = cache(lambda _position: variable("i64"))
+        self.targets: list[Any] = []
 
     def read(self) -> Value:
         if not self.targets:
@@ -204,7 +124,7 @@ class PointerCell(Place):
                 "Set it at the start of each iteration.",
             )
         self.storage.pointer_reads.append((self, len(self.targets)))
-        numbered = enumerate(self.targets.values())
+        numbered = enumerate(self.targets)
         return Pointer(tuple((self.selector.eq(number), target) for number, target in numbered))
 
     def write(self, value: Value) -> None:
@@ -219,18 +139,17 @@ class PointerCell(Place):
 
     def _point_to(self, target: Any) -> None:
         builder = self.storage.builder
-        key = target.array if isinstance(target, Address) else target
         if isinstance(target, Address):
             self._hold(target.array)
-            target = target.map(builder.keep)
-            if key not in self.targets:
-                self.targets[key] = target.map(lambda _: builder.variable(self.name, "i64"))
-            own = self.targets[key]
-            parts = zip((*own.indexes, own.offset), (*target.indexes, target.offset), strict=True)
-            for variable, part in parts:
+            count, unit, remainder = target.in_units(self.alignment)
+            parts = [builder.keep(part) for part in (count, *target.indexes)]
+            own = [self.part(position) for position in range(len(parts))]
+            for variable, part in zip(own, parts, strict=True):
                 builder.set(variable, part)
-        self.targets.setdefault(key, target)
-        builder.set(self.selector, constant("i32", list(self.targets).index(key)))
+            target = Address(target.array, tuple(own[1:]), own[0] * unit + remainder)
+        if target not in self.targets:
+            self.targets.append(target)
+        builder.set(self.selector, constant("i32", self.targets.index(target)))
 
     def _hold(self, array: Array) -> None:
         # One `local` array stands for every allocation of one call of malloc in the source.
@@ -247,6 +166,7 @@ class PointerCell(Place):
 class ViewCell(Place):
     builder: Builder
     name: str
+    variable: Callable[[str], Scalar]
     view: View | None = None
 
     def read(self) -> Value:
@@ -257,7 +177,7 @@ class ViewCell(Place):
     def write(self, value: Value) -> None:
         if not isinstance(value, View):
             raise Unsupported(f"sets the view {self.name} from a Python object")
-        self.view = self.view or value.map(lambda _: self.builder.variable(self.name, "i64"))
+        self.view = self.view or value.map(lambda _: self.variable("i64"))
         if _shape_of(self.view) != _shape_of(value):
             raise Unsupported(
                 f"sets the view {self.name} to slices of different arrays",

@@ -9,7 +9,7 @@ from typing import Any
 from ..refusal import Unsupported
 from .builder import Builder
 from .host import CText
-from .ir import FALSE, TRUE, ZERO, Scalar, select
+from .ir import FALSE, TRUE, ZERO, Scalar, select, split
 
 
 @dataclass(eq=False)
@@ -38,6 +38,14 @@ class Address:
 
     def map(self, change: Callable[[Scalar], Scalar]) -> Address:
         return Address(self.array, tuple(map(change, self.indexes)), change(self.offset))
+
+    def in_units(self, *units: int) -> tuple[Scalar, int, int]:
+        """The offset as `count * unit + remainder`, with the first of these units that fits, or 1.
+
+        Variables hold the count, so that the analysis can still see the alignment.
+        """
+        count, remainder, unit = next((*p, u) for u in (*units, 1) if (p := split(self.offset, u)))
+        return count, unit, remainder
 
     def position(self) -> Scalar:
         """In bytes from the array's element 0."""
@@ -160,3 +168,8 @@ class Table:
 # A struct, a ctuple or a complex number is a dict of its members.
 Record = dict[str, Any]
 Value = Any
+
+
+def object_of(value: Value) -> Value:
+    """A buffer as the Python object that it is; anything else as it is."""
+    return value.owner if isinstance(value, View) and value.owner else value

@@ -9,7 +9,7 @@ from ...tree import kind
 from .. import c_types
 from ..frame import Frame, check, expression
 from ..ir import FALSE, ZERO, Scalar, apply, bits, call, cast, constant, is_float, is_signed, select
-from ..values import Address, Object, Pointer, Value, View
+from ..values import Address, Object, Pointer, Value, View, object_of
 from . import complex_numbers
 from .library import call_math
 
@@ -147,7 +147,7 @@ def _equal(frame: Frame, a: Value, b: Value) -> Scalar:
         return binary("==", a["real"], b["real"]) & binary("==", a["imag"], b["imag"])
     if isinstance(a, Pointer):
         return frame.is_null(b if a == Pointer.to(None) else a)
-    a, b = (getattr(value, "owner", None) or value for value in (a, b))
+    a, b = object_of(a), object_of(b)
     if isinstance(a, View) or isinstance(b, View):
         return (a if isinstance(a, View) else b).is_none()
     if isinstance(a, Object) and isinstance(b, Object):

@@ -75,10 +75,8 @@ def _call_function(frame: Frame, node: Any, callee: Function) -> Value:
     if site.node.entry.type.with_gil:
         raise Unsupported(f"calls {callee.name}(), which takes the GIL")
     arguments = [frame.result(argument) for argument in node.args]
-    frame.storage.depth += 1
-    result = _inline(HelperFrame(frame, node, site.node, site.directives), site, arguments)
-    frame.storage.depth -= 1
-    return result
+    with frame.storage.scope():
+        return _inline(HelperFrame(frame, node, site.node, site.directives), site, arguments)
 
 
 def _inline(frame: HelperFrame, site: Site, arguments: list[Value]) -> Value:

@@ -10,7 +10,7 @@ from ..builder import Block
 from ..frame import Frame, check, control, expression, location
 from ..ir import FALSE, Scalar, cast, constant, select
 from ..places import Fixed, Place
-from ..values import Function, Object, Pointer, Table, Value, View
+from ..values import Function, Object, Pointer, Table, Value, View, object_of
 from . import views
 from .arithmetic import compare
 from .complex_numbers import from_parts
@@ -41,8 +41,7 @@ def _attribute(frame: Frame, node: Any) -> Place:
     if owner.is_memoryviewslice:
         return Fixed(views.attribute(frame.result(node.obj), node.attribute))
     if owner.is_pyobject:
-        value = frame.result(node.obj)
-        return frame.outside.attribute(getattr(value, "owner", value), node)
+        return frame.outside.attribute(object_of(frame.result(node.obj)), node)
     if owner.is_ptr or owner.is_array:
         if c_types.bare(owner.base_type).is_cpp_class:
             raise unsupported_type(owner.base_type)

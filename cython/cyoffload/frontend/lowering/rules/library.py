@@ -15,7 +15,7 @@ from ..frame import Frame
 from ..host import Role
 from ..ir import Scalar, call, cast, constant, is_finite, is_float, is_infinite, is_nan, select
 from ..outside import Named
-from ..values import Function, Pointer, Table, Value
+from ..values import Function, Pointer, Table, Value, object_of
 from . import complex_numbers
 
 Rule = Callable[[Frame, Any, str, list[Value]], Value]
@@ -175,7 +175,7 @@ def _lock(frame: Frame, node: Any, name: str, operands: list[Value]) -> Value:
 
 @function(r"PyArray_(DIMS|SHAPE|STRIDES|DIM|STRIDE|NDIM|SIZE|DATA|BYTES)")
 def _of_ndarray(frame: Frame, node: Any, name: str, operands: list[Value]) -> Value:
-    array = getattr(operands[0], "owner", None) or operands[0]
+    array = object_of(operands[0])
     frame.outside.assume_present(array)
     hint, text = f"{array.name}.{name[8:].lower()}", (f"{name}((PyArrayObject*)", *array.text)
 

@@ -8,7 +8,7 @@ from ...refusal import Unsupported
 from ...tree import kind, walk, without_casts
 from .. import c_types
 from ..frame import Frame
-from ..ir import Scalar, bitcast, bits, cast, constant, index
+from ..ir import Scalar, bitcast, bits, cast, constant, split
 from ..values import Address, Pointer, Value
 from .bulk import Locate, for_each_element, move
 from .library import function
@@ -84,9 +84,9 @@ def _repeated(frame: Frame, ctype: Any, byte: Scalar) -> Value:
 def _elements(frame: Frame, ctype: Any, size: Scalar) -> tuple[Any, Scalar]:
     """`size` bytes as a number of `ctype` if they are plainly that, else as bytes."""
     if _has_no_gaps(frame, ctype):
-        count = _quotient(size, frame.host.size_of(ctype).value)
-        if count is not None:
-            return ctype, count
+        parts = split(cast("u64", size), frame.host.size_of(ctype).value)
+        if parts and parts[1] == 0:
+            return ctype, parts[0]
     return _BYTE, cast("i64", size)
 
 
@@ -98,15 +98,3 @@ def _has_no_gaps(frame: Frame, ctype: Any) -> bool:
         return False
     size = frame.host.size_of(ctype).value
     return bool(size == sum(frame.host.size_of(member).value or 0 for member in members))
-
-
-def _quotient(size: Scalar, divisor: int) -> Scalar | None:
-    if size.value is not None:
-        return None if size.value % divisor else index(size.value // divisor)
-    if size.op == "cast" and size.operands[0].type in ("i64", "u64"):
-        return _quotient(size.operands[0], divisor)
-    if size.op == "mul" and bits(size.type) == 64:
-        for factor, other in (size.operands, size.operands[::-1]):
-            if (part := _quotient(factor, divisor)) is not None:
-                return part * cast("i64", other)
-    return None

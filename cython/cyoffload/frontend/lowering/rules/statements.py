@@ -79,7 +79,8 @@ def _finish_assignment(frame: Frame, target: Any, source: Any) -> None:
 def _change_to_target(frame: Frame, node: Any) -> Any:
     """The `x` of `a[i] = a[i] op x`, which other iterations may share only as an update."""
     target, source = node.lhs, node.rhs
-    if target.is_name or getattr(source, "operator", None) not in UPDATES or source.is_temp:
+    is_plain = target.is_name and not target.type.is_complex
+    if is_plain or getattr(source, "operator", None) not in UPDATES or source.is_temp:
         return None
     if not hasattr(source, "operand2") or not _can_update(
         target.type, source.type, source.operator
