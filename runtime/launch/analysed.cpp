@@ -75,6 +75,7 @@ Analysed::Analysed(const cyoffload_region& module, Facts facts, const analysis::
              .order_matters = order_matters(*found.region)};
   if (found.finding.verdict != analysis::Verdict::Independent) return;
   cpu_plan_ = plan_for_cpu(module, found, instruction_set);
+  if (cpu_plan_.best.variant) demand_.vector_gain = cpu_plan_.best.variant->gain;
   demand_.order_matters |= cpu_plan_.copied.rounds;
   stock_is_safe_ = module.fallback == CYOFFLOAD_STOCK && safe_under_openmp(found);
   device_end_ = std::max<int64_t>(found.trips - keeps_scratch(found), 0);

@@ -43,8 +43,12 @@ class Launch {
   int32_t run() {
     choose_pin();
     if (pin_.kind == Pin::Kind::Off) return original_loop(CYOFFLOAD_STOCK, kStock, "pinned off.");
-    if (!loaded_.obstacle().empty())
+    if (!loaded_.obstacle().empty()) {
       return original_loop(module_.fallback, kStock, loaded_.obstacle());
+    }
+    if (call_.size != sizeof call_) {
+      return original_loop(module_.fallback, kStock, for_newer_runtime("its interface differs"));
+    }
 
     analysed_ = loaded_.recent(call_.arguments);
     if (!analysed_) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "analysis/assumptions.hpp"
 #include "ir/evaluate.hpp"
 #include "ir/text.hpp"
 #include "schedule/history.hpp"
@@ -12,8 +13,6 @@
 
 namespace cyoffload::launch {
 namespace {
-
-constexpr const char* kUpgrade = "Upgrade cyoffload, or rebuild the module with this version.";
 
 // What analysis takes, and how seldom a short launch may pay that in the hope of being repeated.
 constexpr double kAnalysisCycles = 10'000, kAnalysisCyclesPerStatement = 1'500;
@@ -24,25 +23,35 @@ constexpr double kSecondsForHistory = 0.01;
 
 }  // namespace
 
+std::string for_newer_runtime(std::string_view sign) {
+  return fmt::format(
+      "the module was built for a newer runtime: {}.\n"
+      "Upgrade cyoffload, or rebuild the module with this version.",
+      sign);
+}
+
 Loaded::Loaded(const cyoffload_region& module) : module_(module) {
   try {
     if (module.pin) header_pin_ = schedule::parse_pin(module.pin);
     if (module.size != sizeof(cyoffload_region)) {
-      obstacle_ = fmt::format("the module was built for a newer runtime.\n{}", kUpgrade);
+      obstacle_ = for_newer_runtime("its interface differs");
     } else if (!module.ir) {
       obstacle_ = module.reason ? module.reason : "the build left it to Cython.";
     } else {
       parse();
     }
   } catch (const ir::InvalidRegion& error) {
-    obstacle_ = fmt::format("this runtime cannot read the region: {}\n{}", error.what(), kUpgrade);
-  } catch (const schedule::NoSuchDevice& error) {
-    obstacle_ = fmt::format("this runtime cannot read the header: {}\n{}", error.what(), kUpgrade);
+    obstacle_ = for_newer_runtime(error.what());
+  } catch (const schedule::NoSuchDevice&) {
+    obstacle_ = for_newer_runtime("its header pins an unknown device");
   }
 }
 
 void Loaded::parse() {
   region_ = ir::parse(module_.ir);
+  for (const cyoffload_variant& variant : std::span(module_.variants, module_.variant_count)) {
+    analysis::parse_assumptions(variant.assumes);  // So that no launch finds them unreadable.
+  }
   work_ = analysis::estimate_work(region_);
   const std::vector<int> slots = region_.slots().of_variable;
   for (ir::VarId id = 0; id < std::ssize(slots); ++id) {

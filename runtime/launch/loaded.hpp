@@ -14,6 +14,9 @@
 
 namespace cyoffload::launch {
 
+// The reason to give when a module holds something that this version does not know.
+std::string for_newer_runtime(std::string_view sign);
+
 class Loaded {
  public:
   explicit Loaded(const cyoffload_region& module);

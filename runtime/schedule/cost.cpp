@@ -7,7 +7,6 @@ namespace cyoffload::schedule {
 namespace {
 
 constexpr double kCoreHertz = 3e9;
-constexpr double kVectorGain = 3;        // Of our CPU code over the original loop.
 constexpr double kCoreBytes = 12e9;      // What one core streams in a second.
 constexpr double kHostBytes = 80e9;      // What all of them do.
 constexpr double kStagingBytes = 8e9;    // What one thread copies into pinned memory.
@@ -49,8 +48,8 @@ Fit best_fit(const Demand& demand) {
 }
 
 double cpu_seconds(const Demand& demand) {
-  return std::min(host_seconds(demand, kVectorGain, 1),
-                  host_seconds(demand, kVectorGain, demand.threads));
+  return std::min(host_seconds(demand, demand.vector_gain, 1),
+                  host_seconds(demand, demand.vector_gain, demand.threads));
 }
 
 double stock_seconds(const Demand& demand) { return host_seconds(demand, 1, demand.stock_threads); }

@@ -16,6 +16,7 @@ struct Demand {
   bool uneven = false;  // Iterations differ in cost, or may.
   bool uses_doubles = false;
   bool order_matters = false;  // It has a float reduction, whose bits depend on how it is cut up.
+  double vector_gain = 1;      // Of our CPU code over the original loop.
   int threads = 1;             // That our code may use.
   int stock_threads = 1;       // That the original loop may safely use.
 };

@@ -152,7 +152,7 @@ def test_a_damaged_cache_costs_only_time(python, tmp_path):
     cache = tmp_path / "cache"
     python(code, CYOFFLOAD_CACHE_DIR=str(cache))
     files = [path for path in cache.rglob("*") if path.is_file()]
-    assert {"kernels", "history-1"} <= {path.parent.name for path in files}
+    assert {"drivers", "history-1"} <= {path.parent.name for path in files}
     assert all(path.stat().st_mode & 0o077 == 0 for path in [cache, *files])
     for path in files:
         path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])

@@ -43,7 +43,14 @@ void cpu_code(cyoffload_task* task) {
   }
 }
 
-constexpr cyoffload_variant kVariant{cpu_code, CYOFFLOAD_BASELINE, ""};
+constexpr cyoffload_variant kVariant{.run = cpu_code,
+                                     .instruction_set = CYOFFLOAD_BASELINE,
+                                     .assumes = "()",
+                                     .calls = "",
+                                     .shared_loop = -1,
+                                     .widened_loop = -1,
+                                     .granule = 1,
+                                     .gain = 1};
 
 class Disguised : public device::Device {
  public:

@@ -11,6 +11,7 @@ Workload workload(int64_t trips, double cycles, double bytes_in, double bytes_ou
                      .cycles = cycles,
                      .bytes = bytes_in + bytes_out,
                      .uses_doubles = true,
+                     .vector_gain = 3,
                      .threads = 16,
                      .stock_threads = 16},
           .fit = {bytes_in, bytes_out, static_cast<double>(trips)},
