@@ -55,9 +55,15 @@ struct Session {
     context.reset(
         create("open the device", api.clCreateContext, properties, 1, &device, nullptr, nullptr));
     mapping_queue = make_queue();
+    if (card.info.is_cpu) only_queue = make_queue();
   }
 
   QueueHandle make_queue() const {
+    if (only_queue) {
+      require_drivers();
+      check(api.clRetainCommandQueue(only_queue.get()), "create a queue");
+      return QueueHandle(only_queue.get());
+    }
     return QueueHandle(
         create("create a queue", api.clCreateCommandQueue, context.get(), device, 0));
   }
@@ -71,6 +77,8 @@ struct Session {
   const Api& api;
   ContextHandle context;
   QueueHandle mapping_queue;
+  // A CPU gains nothing from two kernels at once, and PoCL can abort if their sizes differ.
+  QueueHandle only_queue;
   // A kernel object holds one set of arguments, and threads that meet in the driver go to sleep.
   mutable SpinningMutex enqueueing;
 };
