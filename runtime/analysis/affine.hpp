@@ -16,6 +16,7 @@ using Wide = __int128;
 struct Range {
   Wide low = 0, high = 0;
 
+  bool operator==(const Range&) const = default;
   bool empty() const { return low > high; }
   bool single() const { return low == high; }
   bool within(const Range& outer) const { return low >= outer.low && high <= outer.high; }

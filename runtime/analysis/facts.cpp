@@ -60,6 +60,7 @@ void find_touched(Facts& facts) {
     if (follows_data || (!bytes.empty() && !bytes.within({-kMaxReach, kMaxReach}))) touched.reset();
     if (touched) touched = hull(*touched, bytes);
   }
+  for (const auto& [id, seen] : facts.observed.touched) facts.arrays[id].touched = seen;
 }
 
 bool hulls_overlap(const ArrayFacts& a, const void* a_data, const ArrayFacts& b,
@@ -98,8 +99,11 @@ void find_aliases(Facts& facts) {
 
 }  // namespace
 
-Facts analyse(const Region& region, const Value* arguments) {
-  Facts facts{.region = &region, .at_launch = arguments != nullptr, .slots = region.slots()};
+Facts analyse(const Region& region, const Value* arguments, Observed observed) {
+  Facts facts{.region = &region,
+              .at_launch = arguments != nullptr,
+              .observed = std::move(observed),
+              .slots = region.slots()};
   facts.stmts.resize(region.statement_count);
   facts.arrays.resize(region.arrays.size());
   if (facts.at_launch) bind_arguments(facts, arguments);

@@ -57,6 +57,7 @@ enum class Sharing {
 struct ArrayFacts {
   Sharing sharing = Sharing::Unused;
   bool read = false, written = false;
+  bool may_need_inspection = false;  // At build time: the arguments may not be enough to go on.
   // At a launch:
   char* data = nullptr;
   std::vector<int64_t> extents, strides;
@@ -85,11 +86,20 @@ struct Finding {
   std::string reason;  // Empty when independent. The cause, then on a second line the way out.
 };
 
+// What an inspector saw in a launch's data.
+struct Observed {
+  std::map<ir::ArrayId, Range> touched;  // For the arrays that it watches.
+  bool clash = false;  // An iteration touches an element of one of them that another writes.
+
+  bool operator==(const Observed&) const = default;
+};
+
 struct Facts {
   const ir::Region* region = nullptr;  // Must outlive the facts.
   bool at_launch = false;
   std::vector<ir::Value> values;  // At a launch: the `in` variables, by VarId.
   int64_t trips = 0;              // At a launch.
+  Observed observed;
   Symbols symbols;
   std::vector<StmtFacts> stmts;  // By StmtId.
   std::vector<Access> accesses;
@@ -110,10 +120,11 @@ struct Facts {
 
 // `arguments` is null at build time, when the facts are only good guesses.
 // Takes a few microseconds for each ten statements.
-Facts analyse(const ir::Region& region, const ir::Value* arguments = nullptr);
+Facts analyse(const ir::Region& region, const ir::Value* arguments = nullptr,
+              Observed observed = {});
 
-// Whether an analysis with these arguments would find the same, but for the arrays' `data` and the
-// floats in `values`. Takes tens of nanoseconds.
+// Whether an analysis with these arguments, and the same observations, would find the same, but for
+// the arrays' `data` and the floats in `values`. Takes tens of nanoseconds.
 bool still_hold(const Facts& facts, const ir::Value* arguments);
 
 // Whether the iterations of an inner For loop may run at once, within one iteration of the loops

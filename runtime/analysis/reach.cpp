@@ -33,9 +33,9 @@ Range reach(const Facts& facts, const Transfer& transfer, const Accesses& access
   }
   const ArrayId array = accesses[0]->array();
   if (transfer.packed) return intersection(all, {0, facts.arrays[array].extents[axis] - 1});
-  return facts.region->arrays[array].storage == Storage::View
-             ? intersection(all, span_of(facts, array))
-             : all;
+  return intersection(all, facts.region->arrays[array].storage == Storage::View
+                               ? span_of(facts, array)
+                               : *facts.arrays[array].touched);
 }
 
 }  // namespace cyoffload::analysis

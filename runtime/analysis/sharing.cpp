@@ -133,13 +133,19 @@ void classify(Facts& facts, ArrayId array) {
                   : about.read  ? Sharing::ReadOnly
                                 : Sharing::Unused;
   if (!about.written || !facts.region->arrays[array].on_host()) return;
-  const Conflict conflict = worst_conflict(facts, array, facts.region->loop().id);
+  Conflict conflict = worst_conflict(facts, array, facts.region->loop().id);
+  if (facts.observed.touched.contains(array) && conflict.verdict == Verdict::Undecided) {
+    conflict.verdict = facts.observed.clash ? Verdict::Dependent : Verdict::Independent;
+  }
   if (conflict.verdict == Verdict::Independent) return;
+  about.may_need_inspection = conflict.verdict != Verdict::Dependent;
   if (conflict.verdict == Verdict::AtLaunch && !is_scratch(facts, array)) return;
   if (can_be_copied(facts, array) && mark_accumulated(facts, array)) {
     about.sharing = Sharing::Accumulated;
+    about.may_need_inspection = false;
   } else if (can_be_copied(facts, array) && is_scratch(facts, array)) {
     about.sharing = Sharing::Scratch;
+    about.may_need_inspection = false;
   } else {
     const bool vouched = conflict.verdict == Verdict::Undecided && facts.region->independent;
     if (!vouched) about.sharing = Sharing::Conflicting;
@@ -172,8 +178,8 @@ void check_statements(Facts& facts) {
       report(facts,
              {.verdict = Verdict::Dependent,
               .line = stmt.line,
-              .reason = "`break` or `return` makes each iteration depend on those before it.\n"
-                        "Record the result in a variable or an array, and let the loop finish."});
+              .reason = "whether it leaves the loop depends on an array that the loop writes.\n"
+                        "Test a variable that holds the value, or let the loop finish."});
     } else if (about.reached && stmt.kind == Kind::Allocate && unbounded) {
       report(facts, {.verdict = Verdict::Dependent,
                      .line = stmt.line,
@@ -189,7 +195,11 @@ void check_unbounded(Facts& facts) {
     const Array& array = facts.region->arrays[access.array()];
     const bool unbounded = facts.at_launch ? !facts.arrays[access.array()].touched
                                            : from_data(access.offset, facts.symbols);
-    if (array.storage != Storage::Pointer || !unbounded) continue;
+    if (array.storage != Storage::Pointer) continue;
+    ArrayFacts& about = facts.arrays[access.array()];
+    about.may_need_inspection |=
+        about.sharing != Sharing::Scratch && (unbounded || !access.certain);
+    if (!unbounded) continue;
     const bool matters = std::ranges::any_of(facts.accesses, [&](const Access& other) {
       return other.array() != access.array() && facts.region->arrays[other.array()].on_host() &&
              (other.stmt->writes_memory() || access.stmt->writes_memory());

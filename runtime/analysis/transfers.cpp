@@ -146,7 +146,8 @@ class Planner {
       if (reaches_its_extremes(*access, access->address, facts_))
         sure = hull(sure, bytes_of(*access, facts_));
     }
-    if (!transfer.written && !transfer.whole[0].within(sure)) {
+    if (!transfer.written && !facts_.observed.touched.contains(id) &&
+        !transfer.whole[0].within(sure)) {
       refuse(id, "is a pointer, and how far the loop reads it depends on a condition.");
     }
   }

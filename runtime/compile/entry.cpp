@@ -30,6 +30,10 @@ std::string c_string(std::string_view text) {
 
 std::string c_string_or_null(std::string_view text) { return text.empty() ? "0" : c_string(text); }
 
+std::string fallback_of(const Descriptor& descriptor) {
+  return descriptor.falls_back_serially ? "CYOFFLOAD_SERIAL" : "CYOFFLOAD_STOCK";
+}
+
 // C for what the module may answer by itself: the serial loop for a tiny call, else -1.
 std::string tiny_test(const Region& region, BuiltRegion& built) {
   const analysis::Work work = analysis::estimate_work(region);
@@ -53,34 +57,40 @@ std::string tiny_test(const Region& region, BuiltRegion& built) {
 
 std::string module_prelude() { return std::string(kInterfaceText) + kPreludeText; }
 
-void add_entry(BuiltRegion& built, const Source& source, const Region* region,
-               bool falls_back_serially) {
-  const char* fallback = falls_back_serially ? "CYOFFLOAD_SERIAL" : "CYOFFLOAD_STOCK";
-  const std::string variants =
+void add_descriptor(BuiltRegion& built, const Source& source, const Descriptor& descriptor) {
+  const Region* region = descriptor.region;
+  const std::string code =
       region == nullptr
           ? "0, 0, 0"
           : fmt::format("sizeof {0}_variants / sizeof *{0}_variants, {0}_variants,\n    {1}",
-                        source.symbol, c_string(to_text(*region)));
-  const std::string unwatched = !source.pin.empty() ? "-1"
-                                : region == nullptr ? fallback
-                                                    : tiny_test(*region, built);
+                        descriptor.symbol, c_string(to_text(*region)));
+  const auto companion = [](const std::string& symbol) {
+    return symbol.empty() ? "0" : "&" + symbol + "_region";
+  };
   built.code += fmt::format(
-      R"(static cyoffload_region {0}_region = {{
-    sizeof(cyoffload_region), {1}, {2}, {3}, {4},
-    {5},
-    {6}, {7}, 0}};
+      "static cyoffload_region {}_region = {{\n    sizeof(cyoffload_region), {}, {}, {}, {},\n    "
+      "{},\n    {}, {}, 0, {}, {}}};\n",
+      descriptor.symbol, source.line, c_string(source.file), c_string(source.function),
+      c_string_or_null(source.pin), c_string_or_null(region == nullptr ? built.reason : ""),
+      fallback_of(descriptor), code, companion(descriptor.inspector), companion(descriptor.search));
+}
 
+void add_entry(BuiltRegion& built, const Source& source, const Descriptor& descriptor) {
+  add_descriptor(built, source, descriptor);
+  const std::string unwatched = !source.pin.empty() ? "-1"
+                                : descriptor.region == nullptr
+                                    ? fallback_of(descriptor)
+                                    : tiny_test(*descriptor.region, built);
+  built.code += fmt::format(R"(
 static inline int32_t {0}(cyoffload_call* call) {{
-  return cyoffload_enter(&{0}_region, call, {8});
+  return cyoffload_enter(&{0}_region, call, {1});
 }}
 
 static inline void {0}_finish(cyoffload_call* call) {{
   if (call->ticket) cyoffload_runtime->finish(&{0}_region, call);
 }}
 )",
-      source.symbol, source.line, c_string(source.file), c_string(source.function),
-      c_string_or_null(source.pin), c_string_or_null(region == nullptr ? built.reason : ""),
-      fallback, variants, unwatched);
+                            descriptor.symbol, unwatched);
 }
 
 }  // namespace cyoffload::compile

@@ -12,10 +12,19 @@ namespace cyoffload::compile {
 inline constexpr double kTinyCycles = 1500;
 inline bool is_tiny(double cycles) { return cycles < kTinyCycles; }
 
-// Adds the region's descriptor and its two functions to `built`, after its CPU code if it has any.
-// `region` is null for one that is left to Cython.
-void add_entry(BuiltRegion& built, const Source& source, const ir::Region* region,
-               bool falls_back_serially);
+struct Descriptor {
+  std::string symbol;
+  const ir::Region* region =
+      nullptr;  // Null if it is left to Cython; else its CPU code comes first.
+  bool falls_back_serially = false;
+  std::string inspector, search;  // The symbols of its companions, or empty.
+};
+
+// Defines `static cyoffload_region SYMBOL_region`.
+void add_descriptor(BuiltRegion& built, const Source& source, const Descriptor& descriptor);
+
+// Defines the descriptor, and the two functions that the module calls.
+void add_entry(BuiltRegion& built, const Source& source, const Descriptor& descriptor);
 
 // What every module needs once, before anything else.
 std::string module_prelude();

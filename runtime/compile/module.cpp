@@ -8,7 +8,11 @@
 #include "compile/obstacles.hpp"
 #include "compile/sample.hpp"
 #include "ir/text.hpp"
+#include "ir/walk.hpp"
+#include "transform/inspector.hpp"
 #include "transform/prepare.hpp"
+#include "transform/search.hpp"
+#include "transform/slice.hpp"
 
 namespace cyoffload::compile {
 
@@ -49,28 +53,64 @@ BuiltRegion leave_to_cython(const Source& source, const analysis::Finding& why, 
                     .reason = why.reason,
                     .reason_line = why.line,
                     .serial = serial};
-  add_entry(built, source, nullptr, serial);
+  add_entry(built, source, {.symbol = source.symbol, .falls_back_serially = serial});
   return built;
+}
+
+void add_cpu_code(BuiltRegion& built, const Facts& facts, const std::string& symbol) {
+  const CpuCode cpu = make_cpu_code(facts, symbol);
+  built.code += cpu.code;
+  built.support.insert(built.support.end(), cpu.support.begin(), cpu.support.end());
+}
+
+// Returns its symbol, or nothing if there is none.
+std::string add_companion(BuiltRegion& built, const Source& source,
+                          const std::optional<Region>& companion, const char* suffix) {
+  if (!companion) return "";
+  const Region region = transform::finalise(*companion);
+  const Descriptor descriptor{.symbol = source.symbol + suffix, .region = &region};
+  add_cpu_code(built, analysis::analyse(region), descriptor.symbol);
+  add_descriptor(built, source, descriptor);
+  return descriptor.symbol;
+}
+
+struct Prepared {
+  Region region;
+  std::optional<Region> search;
+};
+
+Prepared prepare_with_search(const Region& as_written) {
+  if (any_stmt(as_written.body, [](const Stmt& stmt) { return stmt.kind == Kind::Leave; })) {
+    Region region = transform::prepare(transform::fail_on_leaving(as_written));
+    if (auto search = transform::slice(region, {})) return {std::move(region), std::move(search)};
+  }
+  return {transform::prepare(as_written), std::nullopt};
 }
 
 BuiltRegion compile_region(const Source& source) {
   const Region as_written = parse(source.ir);
-  const Region region = transform::prepare(as_written);
+  const auto [region, search] = prepare_with_search(as_written);
   const Facts facts = analysis::analyse(region);
-  const bool races = races_under_openmp(facts, as_written);
-  if (facts.finding.verdict > Verdict::AtLaunch)
+  const Verdict verdict = facts.finding.verdict;
+  const bool races = search || races_under_openmp(facts, as_written);
+  const auto inspector =
+      search || verdict == Verdict::Dependent ? std::nullopt : transform::make_inspector(facts);
+  if (verdict > Verdict::AtLaunch && !inspector)
     return leave_to_cython(source, facts.finding, races);
   const analysis::Finding obstacle = gpu_obstacle(region);
-  const CpuCode cpu = make_cpu_code(facts, source.symbol);
-  BuiltRegion built{.code = cpu.code,
-                    .support = {module_prelude()},
+  BuiltRegion built{.support = {module_prelude()},
                     .devices = {"cpu"},
                     .reason = obstacle.reason,
                     .reason_line = obstacle.line};
   if (obstacle.reason.empty()) built.devices.insert(built.devices.end(), {"opencl", "cuda"});
-  built.support.insert(built.support.end(), cpu.support.begin(), cpu.support.end());
   list_slots(region, built);
-  add_entry(built, source, &region, races);
+  add_cpu_code(built, facts, source.symbol);
+  add_entry(built, source,
+            {.symbol = source.symbol,
+             .region = &region,
+             .falls_back_serially = races,
+             .inspector = add_companion(built, source, inspector, "_inspector"),
+             .search = add_companion(built, source, search, "_search")});
   return built;
 }
 
@@ -88,7 +128,7 @@ BuiltRegion build_region(const Source& source) {
 }
 
 std::string show_region(std::string_view ir, std::string_view what) {
-  const Region region = transform::prepare(parse(ir));
+  const Region region = prepare_with_search(parse(ir)).region;
   if (what == "ir") return to_text(region);
   if (what == "opencl") return sample_kernel(region, emit::Language::OpenCL);
   if (what == "cuda") return sample_kernel(region, emit::Language::Cuda);

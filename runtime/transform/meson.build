@@ -5,9 +5,12 @@ runtime_sources += files(
   'grid.cpp',
   'group_reduce.cpp',
   'inductions.cpp',
+  'inspector.cpp',
   'prepare.cpp',
   'promote.cpp',
   'results.cpp',
+  'search.cpp',
   'simplify.cpp',
+  'slice.cpp',
   'speculate.cpp',
 )

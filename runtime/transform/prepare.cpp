@@ -77,7 +77,10 @@ void drop_unused_variables(Region& region) {
 
 Region prepare(Region region) {
   region = join_temporaries(simplify(std::move(region)));
-  region = make_results_explicit(simplify(solve_inductions(std::move(region))));
+  return finalise(make_results_explicit(simplify(solve_inductions(std::move(region)))));
+}
+
+Region finalise(Region region) {
   drop_unused_arrays(region);
   drop_unused_variables(region);
   return parse(to_text(region));

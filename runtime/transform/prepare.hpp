@@ -8,4 +8,7 @@ namespace cyoffload::transform {
 // results, no unused declarations, and statements numbered as its text will number them.
 ir::Region prepare(ir::Region region);
 
+// The last two of those steps alone.
+ir::Region finalise(ir::Region region);
+
 }  // namespace cyoffload::transform

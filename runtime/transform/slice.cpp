@@ -1,0 +1,101 @@
+#include "transform/slice.hpp"
+
+#include <algorithm>
+
+#include "ir/walk.hpp"
+#include "transform/simplify.hpp"
+
+namespace cyoffload::transform {
+
+using namespace ir;
+
+namespace {
+
+bool only_fails(const Stmt& stmt) {
+  return stmt.kind == Kind::If && stmt.otherwise.empty() && stmt.body.size() == 1 &&
+         stmt.body[0].kind == Kind::Fail;
+}
+
+bool reads_any(const Stmt& stmt, const std::set<VarId>& variables) {
+  bool found = false;
+  for_each_read(stmt, [&](VarId id) { found |= variables.contains(id); });
+  return found;
+}
+
+// The variables that may hold something computed from the arrays.
+std::set<VarId> tainted_by(const Region& region, const std::set<ArrayId>& arrays) {
+  std::set<VarId> tainted;
+  for (size_t before = SIZE_MAX; before != tainted.size();) {
+    before = tainted.size();
+    for_each_stmt(region.body, [&](const Stmt& stmt) {
+      const bool loads = stmt.kind == Kind::Load && arrays.contains(stmt.place.array);
+      if (stmt.assigns() && (loads || reads_any(stmt, tainted))) tainted.insert(stmt.var);
+    });
+  }
+  return tainted;
+}
+
+Block without_effect(Stmt stmt, const std::set<ArrayId>& watched) {
+  Block result;
+  if (stmt.touches_memory() && watched.contains(stmt.place.array)) {
+    result.push_back(store(stmt.place, cast(stmt.element, integer(stmt.writes_memory() ? 1 : 0))));
+  }
+  if (!stmt.writes_memory() && stmt.kind != Kind::Allocate) result.push_back(std::move(stmt));
+  return result;
+}
+
+// A check is worth keeping only if it protects something that is kept for another reason.
+void drop_idle_checks(Region& region) {
+  Region bare = region;
+  replace_stmts(bare.body,
+                [](Stmt stmt) { return only_fails(stmt) ? Block{} : Block{std::move(stmt)}; });
+  bare = simplify(std::move(bare));
+  std::set<VarId> idle = assigned_in(region.body);
+  for (const VarId id : assigned_in(bare.body)) idle.erase(id);
+  std::erase_if(idle, [&](VarId id) { return !region.variables[id].type.is_float(); });
+  replace_stmts(region.body, [&](Stmt stmt) {
+    return only_fails(stmt) && reads_any(stmt, idle) ? Block{} : Block{std::move(stmt)};
+  });
+}
+
+// Where written data only chooses between accesses to views, all of them are counted.
+void take_both_branches(Region& region, const std::set<VarId>& tainted) {
+  const auto is_view_access = [&](const Stmt& stmt) {
+    return stmt.kind == Kind::Store && region.arrays[stmt.place.array].storage == Storage::View;
+  };
+  replace_stmts(region.body, [&](Stmt stmt) -> Block {
+    if (stmt.kind != Kind::If || !reads_any(stmt, tainted)) return {std::move(stmt)};
+    if (only_fails(stmt)) return {};
+    if (!std::ranges::all_of(stmt.body, is_view_access) ||
+        !std::ranges::all_of(stmt.otherwise, is_view_access))
+      return {std::move(stmt)};
+    append(stmt.body, std::move(stmt.otherwise));
+    return std::move(stmt.body);
+  });
+}
+
+}  // namespace
+
+std::optional<Region> slice(Region region, const std::set<ArrayId>& watched) {
+  std::set<ArrayId> written;
+  for_each_stmt(region.body, [&](const Stmt& stmt) {
+    if (stmt.writes_memory()) written.insert(stmt.place.array);
+  });
+  region.state.clear();
+  region.merge.clear();
+  for (Variable& var : region.variables) var.out = var.reorder = false;
+  replace_stmts(region.body, [&](Stmt stmt) { return without_effect(std::move(stmt), watched); });
+  if (!watched.empty()) {
+    drop_idle_checks(region);
+    region = simplify(std::move(region));
+    take_both_branches(region, tainted_by(region, written));
+  }
+  region = simplify(std::move(region));
+  const bool needs_written = any_stmt(region.body, [&](const Stmt& stmt) {
+    return stmt.kind == Kind::Load &&
+           (written.contains(stmt.place.array) || !region.arrays[stmt.place.array].on_host());
+  });
+  return needs_written ? std::nullopt : std::optional(std::move(region));
+}
+
+}  // namespace cyoffload::transform
