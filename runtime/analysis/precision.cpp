@@ -59,8 +59,8 @@ class Tracer {
       // What the loop reached on an earlier visit is kept, so that nested loops settle quickly.
       Sources& at_start = loops_[&stmt];
       add_all(at_start, sources);
-      for (Sources before; before != at_start;) {
-        sources = before = at_start;
+      for (std::optional<Sources> before; before != at_start;) {
+        before = sources = at_start;
         walk(stmt.body, sources);
         add_all(at_start, sources);
       }
