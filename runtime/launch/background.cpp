@@ -38,10 +38,11 @@ bool Background::working() const {
 }
 
 // Polls, because a condition variable does not survive `fork`.
-void Background::wait(double at_most_seconds) const {
+void Background::wait(double at_most_seconds, const std::function<bool()>& enough) const {
   using namespace std::chrono;
   const auto start = steady_clock::now();
   while (working() && duration<double>(steady_clock::now() - start).count() < at_most_seconds) {
+    if (enough && enough()) return;
     std::this_thread::sleep_for(1ms);
   }
 }

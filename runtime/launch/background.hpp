@@ -17,7 +17,7 @@ class Background {
   void offer(std::function<void()> job);
 
   bool working() const;
-  void wait(double at_most_seconds) const;
+  void wait(double at_most_seconds, const std::function<bool()>& enough = nullptr) const;
 
  private:
   cpu::Pool& pool_;

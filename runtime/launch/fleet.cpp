@@ -61,21 +61,22 @@ std::string Fleet::why_missing(const schedule::Pin& pin, Backend backend) {
   return message;
 }
 
-const Fleet::Candidates& Fleet::list_candidates() {
-  return candidates_.get([&](Candidates& candidates) {
-    for (const Backend backend : kBackends) {
-      for (Member& member : members(backend)) {
-        if (member.info().is_cpu || member.info().driven_by_cuda) continue;
-        candidates.members.push_back(&member);
-        candidates.gpus.push_back(member.gpu);
-      }
+const Fleet::Candidates& Fleet::list_candidates(Backend up_to) {
+  return candidates_[static_cast<int>(up_to)].get([&](Candidates& candidates) {
+    if (up_to != Backend::Cuda) candidates = list_candidates(Backend::Cuda);
+    for (Member& member : members(up_to)) {
+      if (member.info().is_cpu || member.info().driven_by_cuda) continue;
+      candidates.members.push_back(&member);
+      candidates.gpus.push_back(member.gpu);
     }
   });
 }
 
 const Fleet::Candidates* Fleet::candidates_if_known() {
-  if (any_gpu_.get([&](bool& any) { any = might_have_gpu_(); })) return candidates_.if_made();
-  return &candidates_.get([](Candidates&) {});
+  auto& [cuda, all] = candidates_;
+  if (!any_gpu_.get([&](bool& any) { any = might_have_gpu_(); })) return &all.get([](auto&) {});
+  if (all.if_made()) return all.if_made();
+  return cuda.if_made() && !cuda.if_made()->gpus.empty() ? cuda.if_made() : nullptr;
 }
 
 }  // namespace cyoffload::launch

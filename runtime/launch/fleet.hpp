@@ -43,12 +43,12 @@ class Fleet {
   // Null for a pin that needs no driver. Throws schedule::NoSuchDevice.
   Member* find(const schedule::Pin& pin);
 
-  // The GPUs that an unpinned launch may use.
+  // The GPUs that an unpinned launch may use. CUDA's come first, and are known first.
   struct Candidates {
     std::vector<Member*> members;
     std::vector<schedule::Gpu> gpus;
   };
-  const Candidates& list_candidates();
+  const Candidates& list_candidates(device::Backend up_to);
   const Candidates* candidates_if_known();
 
  private:
@@ -78,7 +78,7 @@ class Fleet {
   int64_t memory_cap_;
   Lazy<std::deque<Member>> members_[2];
   Lazy<bool> any_gpu_;
-  Lazy<Candidates> candidates_;
+  Lazy<Candidates> candidates_[2];  // Up to each back end.
 };
 
 }  // namespace cyoffload::launch

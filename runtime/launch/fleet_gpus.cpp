@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 namespace cyoffload::launch {
 
 schedule::Fit fit_of(const DeviceLaunch& launch, int64_t trips) {
@@ -18,8 +20,12 @@ std::optional<std::span<const schedule::Gpu>> FleetGpus::listed() {
 
 void FleetGpus::list(Pick pick) {
   background_.offer([gpus = *this, pick = std::move(pick)]() mutable {
-    gpus.fleet_.list_candidates();
-    if (const std::optional<int> gpu = pick(gpus)) gpus.build(*gpu);
+    std::optional<int> chosen;
+    // CUDA need not wait for OpenCL's drivers, which can be slow to answer.
+    for (const auto backend : {device::Backend::Cuda, device::Backend::OpenCL}) {
+      if (gpus.fleet_.list_candidates(backend).gpus.empty() || chosen) continue;
+      if ((chosen = pick(gpus))) gpus.build(*chosen);
+    }
   });
 }
 
@@ -40,6 +46,16 @@ std::optional<schedule::Standing> FleetGpus::standing(int gpu) {
 
 void FleetGpus::prepare(int gpu) {
   background_.offer([gpus = *this, gpu]() mutable { gpus.build(gpu); });
+}
+
+void FleetGpus::wait(double at_most_seconds) {
+  const auto is_ready = [&](Member* member) {
+    return analysed_->fitted_to(member->runner) && analysed_->on(member->runner).built();
+  };
+  background_.wait(at_most_seconds, [&] {
+    const Fleet::Candidates* candidates = fleet_.candidates_if_known();
+    return candidates && std::ranges::any_of(candidates->members, is_ready);
+  });
 }
 
 void FleetGpus::build(int gpu) {

@@ -21,9 +21,9 @@ class FleetGpus : public schedule::Gpus {
   bool fitted(int gpu) override { return analysed_->fitted_to(member(gpu).runner); }
   void prepare(int gpu) override;
   bool working() override { return background_.working(); }
-  void wait(double at_most_seconds) override { background_.wait(at_most_seconds); }
+  void wait(double at_most_seconds) override;
 
-  Member& member(int gpu) { return *fleet_.list_candidates().members[gpu]; }
+  Member& member(int gpu) { return *fleet_.candidates_if_known()->members[gpu]; }
 
   // Why a GPU that was asked could not take the launch, or empty.
   const std::string& refusal() const { return refusal_; }

@@ -6,7 +6,6 @@
 #include <cstdio>
 #include <utility>
 
-#include "compile/entry.hpp"
 #include "launch/execution.hpp"
 #include "launch/fleet_gpus.hpp"
 #include "schedule/plan.hpp"
@@ -65,11 +64,7 @@ class Launch {
  private:
   bool pinned() const { return pin_.kind != Pin::Kind::Auto; }
 
-  // The module would have run it by itself, had nothing been watching.
-  bool tiny() const {
-    const schedule::Demand& demand = analysed_->demand();
-    return !pinned() && !demand.depends_on_data && compile::is_tiny(demand.cycles);
-  }
+  bool tiny() const { return !pinned() && loaded_.too_short(analysed_->demand().cycles); }
 
   void choose_pin() try {
     runtime_.check_options();

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "analysis/assumptions.hpp"
+#include "compile/entry.hpp"
 #include "ir/evaluate.hpp"
 #include "ir/text.hpp"
 #include "schedule/history.hpp"
@@ -17,6 +18,9 @@ namespace {
 // What analysis takes, and how seldom a short launch may pay that in the hope of being repeated.
 constexpr double kAnalysisCycles = 10'000, kAnalysisCyclesPerStatement = 1'500;
 constexpr unsigned kFreeMisses = 8, kMissesPerAnalysis = 64;
+
+// A float sum must keep its order from call to call, so it cannot dodge analysis only at times.
+constexpr double kShortSumCycles = kAnalysisCycles;
 
 // Reading or writing a history file takes a few percent of this.
 constexpr double kSecondsForHistory = 0.01;
@@ -52,6 +56,7 @@ void Loaded::parse() {
   for (const cyoffload_variant& variant : std::span(module_.variants, module_.variant_count)) {
     analysis::parse_assumptions(variant.assumes);  // So that no launch finds them unreadable.
   }
+  order_matters_ = order_matters(region_);
   work_ = analysis::estimate_work(region_);
   const std::vector<int> slots = region_.slots().of_variable;
   for (ir::VarId id = 0; id < std::ssize(slots); ++id) {
@@ -79,12 +84,16 @@ std::shared_ptr<Analysed> Loaded::analyse(const ir::Value* arguments, int32_t in
   return fresh;
 }
 
+bool Loaded::too_short(double cycles) const {
+  if (work_.depends_on_data) return false;
+  return compile::is_tiny(cycles) || (order_matters_ && cycles < kShortSumCycles);
+}
+
 bool Loaded::too_short_to_analyse(const ir::Value* arguments) {
-  // A float sum must not take another order from one call to the next.
-  if (work_.depends_on_data || order_matters(region_)) return false;
   const double cycles = ir::evaluate(work_.cycles, ir::initial_values(region_, arguments)).f;
-  if (cycles > kAnalysisCycles + kAnalysisCyclesPerStatement * region_.statement_count)
-    return false;
+  if (too_short(cycles)) return true;
+  const double analysis = kAnalysisCycles + kAnalysisCyclesPerStatement * region_.statement_count;
+  if (work_.depends_on_data || order_matters_ || cycles > analysis) return false;
   const unsigned misses = ++misses_;
   return misses > kFreeMisses && misses % kMissesPerAnalysis != 0;
 }
@@ -96,12 +105,12 @@ void Loaded::write_results(std::span<const ir::Value> variables, ir::Value* argu
 void Loaded::load_history_if_it_pays(const std::filesystem::path& cache,
                                      const schedule::Demand& demand) {
   if (history_loaded_.load(std::memory_order_relaxed)) return;
-  if (schedule::cpu_seconds(demand) + experience_.seconds() < kSecondsForHistory) return;
+  if (schedule::cpu_seconds(demand) + experience_.ledger().spent < kSecondsForHistory) return;
   if (!history_loaded_.exchange(true)) schedule::load_history(cache, module_.ir, experience_);
 }
 
 bool Loaded::save_history_if_it_pays(const std::filesystem::path& cache) {
-  if (experience_.seconds() < kSecondsForHistory) return false;
+  if (experience_.ledger().spent < kSecondsForHistory) return false;
   // Keeps what other processes have learned of other sizes and devices.
   schedule::load_history(cache, module_.ir, experience_);
   schedule::save_history(cache, module_.ir, experience_);

@@ -32,6 +32,9 @@ class Loaded {
   std::shared_ptr<Analysed> recent(const ir::Value* arguments);
   std::shared_ptr<Analysed> analyse(const ir::Value* arguments, int32_t instruction_set);
 
+  // Whether an unpinned launch of this much work always runs the original loop, on one thread.
+  bool too_short(double cycles) const;
+
   // For arguments with no recent facts: whether the original loop, on one thread, would be done
   // before they were found.
   bool too_short_to_analyse(const ir::Value* arguments);
@@ -51,6 +54,7 @@ class Loaded {
   std::string obstacle_;
   ir::Region region_;
   analysis::Work work_;
+  bool order_matters_ = false;
   std::vector<std::pair<ir::VarId, int>> results_;   // With their slots.
   std::array<std::shared_ptr<Analysed>, 8> recent_;  // The latest used comes first.
   std::atomic<unsigned> misses_ = 0;

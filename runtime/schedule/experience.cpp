@@ -60,7 +60,7 @@ void Experience::learn(Place place, int size, double ratio, double seconds) {
   if (timing == entry.timings.end()) {
     timing = entry.timings.insert(timing, {.place = place, .best = ratio});
   }
-  seconds_ += seconds;
+  ledger_.spent += seconds;
   entry.clock += seconds;
   // What was measured long ago must not outvote a fresh try that went well.
   const bool stale = entry.clock - timing->tried_at > 10 * seconds;
@@ -71,34 +71,14 @@ void Experience::learn(Place place, int size, double ratio, double seconds) {
   timing->tried_at = entry.clock;
 }
 
-double Experience::seconds() const {
+Ledger Experience::ledger() const {
   const auto lock = lock_books();
-  return seconds_;
+  return ledger_;
 }
 
-double Experience::missed() const {
+void Experience::book(double Ledger::*entry, double amount) {
   const auto lock = lock_books();
-  return missed_;
-}
-
-void Experience::miss(double seconds) {
-  const auto lock = lock_books();
-  missed_ += seconds;
-}
-
-void Experience::forget_missed() {
-  const auto lock = lock_books();
-  missed_ = 0;
-}
-
-double Experience::debt() const {
-  const auto lock = lock_books();
-  return debt_;
-}
-
-void Experience::owe(double seconds) {
-  const auto lock = lock_books();
-  debt_ = std::max(debt_ + seconds, 0.0);
+  ledger_.*entry = std::max(ledger_.*entry + amount, 0.0);
 }
 
 }  // namespace cyoffload::schedule

@@ -30,23 +30,24 @@ struct Forecast {
   double waited = 0;      // Seconds that launches of this size have since spent elsewhere.
 };
 
+// One process's accounts for a region. All but the last are seconds.
+struct Ledger {
+  double spent = 0;
+  double missed = 0;    // What a GPU would have saved since one was last started.
+  double debt = 0;      // Spent on fitting launches to GPUs, and not yet made up for.
+  double lead = 0;      // Over stock Cython, by the launches that a GPU would have helped.
+  double launches = 0;  // How many those were.
+};
+
 // Any thread may call any function.
 class Experience {
  public:
   Forecast forecast(Place place, int size) const;
   void learn(Place place, int size, double ratio, double seconds);
 
-  // What this process has spent on the region.
-  double seconds() const;
-
-  // The time that a GPU would have saved since one was last started for this region.
-  double missed() const;
-  void miss(double seconds);
-  void forget_missed();
-
-  // Time spent fitting launches to GPUs that later launches have not yet made up for.
-  double debt() const;
-  void owe(double seconds);
+  Ledger ledger() const;
+  // Adds to one of its entries, which stops at 0.
+  void book(double Ledger::*entry, double amount);
 
   std::string to_text() const;
   // Adds what an earlier process learned where this one knows nothing. Ignores malformed text.
@@ -70,7 +71,7 @@ class Experience {
   const Timing* find(Place place, int size) const;
 
   std::map<int, SizeClass> sizes_;
-  double seconds_ = 0, missed_ = 0, debt_ = 0;
+  Ledger ledger_;
 };
 
 }  // namespace cyoffload::schedule

@@ -42,6 +42,7 @@ class Gpus {
   virtual void prepare(int gpu) = 0;
 
   virtual bool working() = 0;
+  // Until the background is idle, or a GPU is ready.
   virtual void wait(double at_most_seconds) = 0;
 };
 

@@ -8,6 +8,8 @@
 namespace cyoffload::schedule {
 namespace {
 
+constexpr double kForever = std::numeric_limits<double>::infinity();
+
 // No GPU returns much sooner.
 constexpr double kShortestForGpu = 1e-4;
 
@@ -30,6 +32,10 @@ constexpr int64_t kFirstPartDivisor = 32;
 // How often a launch on the CPU looks whether a GPU has become ready.
 constexpr double kPartSeconds = 0.025;
 
+// After this many launches that it would have sped up by so much, a starting GPU is waited for.
+constexpr int kLaunchesBeforeWaiting = 2;
+constexpr double kSavingForWaiting = 0.3;
+
 // A GPU that lost when it was last measured may only have been busy.
 constexpr double kCreditForHope = 0.05;
 
@@ -48,8 +54,9 @@ Plan::Plan(const Estimator& estimator, Gpus& gpus, bool may_try_stock)
 
 Step Plan::next() {
   Prospects prospects = consult_gpus();
-  if (!prospects.now && worth_waiting(prospects.saving)) {
-    gpus_->wait(prospects.saving / 2);
+  if (const double seconds = prospects.now ? 0 : patience(prospects.saving); seconds > 0) {
+    gpus_->wait(seconds);
+    estimator_.experience().book(&Ledger::lead, -seconds);
     prospects = consult_gpus();
   }
   saving_ = prospects.saving;
@@ -71,8 +78,12 @@ void Plan::ran_on_cpu(int64_t end, double seconds) {
 void Plan::finish() {
   estimator_.learn(cpu_, done_, cpu_seconds_);
   if (!gpus_in_play_) return;
-  estimator_.experience().miss(saving_ * (1 - share_left()));
-  estimator_.experience().owe(-kFittingShare * cpu_.expected);
+  Experience& experience = estimator_.experience();
+  experience.book(&Ledger::debt, -kFittingShare * cpu_.expected);
+  if (saving_ <= 0) return;
+  experience.book(&Ledger::missed, saving_ * (1 - share_left()));
+  experience.book(&Ledger::lead, lead_over_stock() * (1 - share_left()));
+  experience.book(&Ledger::launches, 1);
 }
 
 Plan::Prospects Plan::consult_gpus() {
@@ -86,7 +97,7 @@ Plan::Prospects Plan::consult_gpus() {
   const Prospects prospects = compare(*gpus_, *listed);
   if (prospects.to_start && !gpus_->working()) {
     gpus_->prepare(*prospects.to_start);
-    estimator_.experience().forget_missed();
+    estimator_.experience().book(&Ledger::missed, -kForever);
   }
   return prospects;
 }
@@ -142,8 +153,9 @@ std::optional<Standing> Plan::standing(Gpus& gpus, int index, const Gpu& gpu) co
     const double saving =
         cpu_.expected - estimator_.on_device(gpu.place, gpu.card, fit, cpu_).hoped;
     Experience& experience = estimator_.experience();
-    if (saving <= 0 || experience.debt() > kFittingShare * cpu_.expected) return std::nullopt;
-    experience.owe(kFittingSeconds);
+    if (saving <= 0 || experience.ledger().debt > kFittingShare * cpu_.expected)
+      return std::nullopt;
+    experience.book(&Ledger::debt, kFittingSeconds);
   }
   return gpus.standing(index);
 }
@@ -152,12 +164,24 @@ std::optional<Standing> Plan::standing(Gpus& gpus, int index, const Gpu& gpu) co
 bool Plan::repays(double saving, double cost) const {
   // An unmeasured launch that can be timed on its first part should be.
   if (saving <= 0 || (done_ == 0 && cpu_.samples == 0 && can_split())) return false;
-  return estimator_.experience().missed() + 2 * saving >= cost;
+  return estimator_.experience().ledger().missed + 2 * saving >= cost;
 }
 
-// A launch that cannot move once it has begun.
-bool Plan::worth_waiting(double saving) const {
-  return !can_split() && saving > 3 * (kStartSeconds + kBuildSeconds) && gpus_->working();
+// How long to wait for a GPU that is starting.
+double Plan::patience(double saving) const {
+  if (done_ > 0 || saving <= kSavingForWaiting * cpu_.expected || !gpus_->working()) return 0;
+  // It could not move once it had begun.
+  if (!can_split() && saving > 3 * (kStartSeconds + kBuildSeconds)) return saving / 2;
+  // A few calls should be enough to reach full speed, but not at the price of falling behind stock.
+  const Ledger ledger = estimator_.experience().ledger();
+  if (ledger.launches < kLaunchesBeforeWaiting) return 0;
+  return std::min(ledger.lead + lead_over_stock(), 2 * (kStartSeconds + kBuildSeconds));
+}
+
+double Plan::lead_over_stock() const {
+  // Stock Cython may use threads where we would not let it.
+  const double gain = estimator_.demand().vector_gain;
+  return cpu_.expected * (gain - 1);
 }
 
 std::optional<Step> Plan::as_stock() const {
@@ -180,7 +204,7 @@ int64_t Plan::end_of_part(const Prospects& prospects) const {
   const double in_one_part = demand.trips * kPartSeconds / cpu_.expected;
   const bool long_launch = in_one_part < demand.trips;
   const bool awaiting = prospects.saving > 0 && gpus_->working();
-  double size = std::numeric_limits<double>::infinity();
+  double size = kForever;
   if (done_ == 0 && cpu_.samples == 0) {
     if (demand.depends_on_data || prospects.saving > kListingSeconds / 4) {
       size = demand.trips / kFirstPartDivisor;

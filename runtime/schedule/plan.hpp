@@ -41,7 +41,8 @@ class Plan {
   Prospects compare(Gpus& gpus, std::span<const Gpu> listed) const;
   std::optional<Standing> standing(Gpus& gpus, int index, const Gpu& gpu) const;
   bool repays(double saving, double cost) const;
-  bool worth_waiting(double saving) const;
+  double patience(double saving) const;
+  double lead_over_stock() const;
   std::optional<Step> as_stock() const;
   int64_t end_of_part(const Prospects& prospects) const;
   int64_t smallest_part() const;

@@ -214,7 +214,7 @@ TEST_F(Launches, HeavyWorkFindsTheGpuButNotItsDoubles) {
   add_gpu();
   const Record record = run_heavy_until([](auto& record) { return record.bytes_to_host > 0; });
   EXPECT_EQ(record.device, "opencl:2");
-  EXPECT_EQ(runtime.fleet.list_candidates().members.size(), 1);
+  EXPECT_EQ(runtime.fleet.list_candidates(Backend::OpenCL).members.size(), 1);
 }
 
 TEST_F(Launches, ARefusedKernelIsBuiltOnceAndItsLogIsShown) {
@@ -239,7 +239,7 @@ TEST_F(Launches, OnlyRegionsThatTookTimeLeaveHistory) {
   runtime.save_history();
   EXPECT_TRUE(std::filesystem::is_empty(cache.path));
   runtime.enter_pin("cpu", false);
-  while (runtime.load(region).experience().seconds() < 0.02) run_heavy();
+  while (runtime.load(region).experience().ledger().spent < 0.02) run_heavy();
   runtime.watch.leave_pin();
   runtime.save_history();
   EXPECT_FALSE(std::filesystem::is_empty(cache.path));

@@ -69,10 +69,33 @@ TEST(Plan, AHeavyLoopIsOnTheGpuAsSoonAsThatHasStarted) {
   EXPECT_GT(share_at(machine.launch_for(5, all_pairs()), "fast"), 0.99);
 }
 
-TEST(Plan, RepeatedModestSavingsStartTheGpu) {
+TEST(Plan, TheThirdCallIsOnTheGpuAndStillAheadOfStock) {
+  for (Workload work : {all_pairs(), large_output()}) {
+    work.demand.vector_gain = 4;
+    Machine machine({fast_card()});
+    EXPECT_LT(machine.launch(work).seconds, 1.05 * work.cpu_seconds);
+    EXPECT_LT(machine.launch(work).seconds, 1.05 * work.cpu_seconds);
+    EXPECT_EQ(machine.launch(work).where, "fast");
+    EXPECT_LT(machine.now, 3 * work.stock_seconds);
+  }
+}
+
+TEST(Plan, WithNoLeadOverStockNothingWaits) {
+  Workload work = large_output();
+  work.demand.vector_gain = 1;
+  work.stock_seconds = work.cpu_seconds;
   Machine machine({fast_card()});
-  machine.launch_for(0.7, large_output());
-  EXPECT_EQ(machine.launch(large_output()).where, "fast");
+  for (int call = 0; call < 8; ++call) {
+    EXPECT_LT(machine.launch(work).seconds, 1.05 * work.stock_seconds);
+  }
+  EXPECT_TRUE(machine.working());
+}
+
+TEST(Plan, RepeatedSmallSavingsStartTheGpu) {
+  const Workload work = scaled(all_pairs(), 0.01);
+  Machine machine({fast_card()});
+  machine.launch_for(0.7, work);
+  EXPECT_EQ(machine.launch(work).where, "fast");
 }
 
 TEST(Plan, StreamingStaysOnTheHostEvenWhenItIsSlowThere) {
