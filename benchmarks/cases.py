@@ -42,6 +42,7 @@ class Build:
             source = source.replace("::1]", ":]")
         if self.checks == "off":
             source = UNCHECKED + source
+        FOLDER.mkdir(exist_ok=True)
         offload = self.way.startswith("offload")
         build_module(self.path, source, offload=offload, flags=FLAGS[self.way])
 

@@ -29,6 +29,9 @@ def make_parser() -> argparse.ArgumentParser:
     form.add_argument("--show", choices=["ir", "cpu", "opencl", "cuda"], help="print the code")
     explain.add_argument("-I", "--include-dir", action="append", default=[], metavar="FOLDER")
     explain.add_argument("-X", "--directive", action="append", default=[], metavar="NAME=VALUE")
+    explain.add_argument(
+        "-E", "--compile-time-env", action="append", default=[], metavar="NAME=VALUE"
+    )
     explain.add_argument("-+", "--cplus", action="store_true", help="read the files as C++")
 
     add("devices", "list the devices found, and say why a kind is missing")

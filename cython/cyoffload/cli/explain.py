@@ -32,13 +32,16 @@ def run(options: argparse.Namespace) -> int:
 def regions_of(file: str, options: argparse.Namespace) -> list[RegionReport]:
     if not Path(file).is_file():
         raise CommandError(f"{file}: no such file")
-    directives = Cythonize.parse_args([file, *(f"-X{text}" for text in options.directive)])[0]
+    words = [f"-X{text}" for text in options.directive]
+    words += [f"-E{text}" for text in options.compile_time_env]
     try:
+        settings, _ = Cythonize.parse_args([*words, "FILE"])
         header = Dependencies.parse_dependencies(file)[3].values  # Its `# distutils:` lines.
         regions = frontend.explain(
             file,
             include_path=[".", *options.include_dir],
-            compiler_directives=directives.directives,
+            compiler_directives=settings.directives,
+            compile_time_env=settings.compile_time_env,
             cplus=options.cplus or header.get("language") == "c++",
         )
     except (ValueError, OSError) as error:

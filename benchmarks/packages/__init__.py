@@ -1,0 +1,1 @@
+"""Rebuilds real packages with `cyoffload wrap`: see docs/benchmarks.md."""

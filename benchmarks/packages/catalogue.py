@@ -1,0 +1,49 @@
+"""The real packages, and which of their own tests reach their prange loops."""
+
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class Package:
+    name: str
+    version: str
+    tests: str  # Options for pytest, in a folder that holds a copy of the sdist's tests/.
+    test_requirements: str = ""
+    environment: dict[str, str] = field(default_factory=dict)
+
+
+GSTOOLS = Package("gstools-cython", "1.2.0", "tests", environment={"GSTOOLS_BUILD_PARALLEL": "1"})
+
+PACKAGES = {
+    package.name: package
+    for package in [
+        GSTOOLS,
+        Package("pystokes", "2.3.2", ""),  # Its sdist has no tests.
+        Package(
+            "scikit-bio",
+            "0.7.4",
+            "--pyargs skbio.stats.distance skbio.stats.ordination skbio.tree.tests.test_me",
+            "matplotlib",
+        ),
+        Package("pynbody", "2.8.0", "tests/utils_test.py"),  # The others download data.
+        Package(
+            "landlab",
+            "2.11.0",
+            "tests/graph tests/data_record tests/components/flexure tests/components/overland_flow "
+            "tests/grid/test_raster_divergence.py tests/grid/test_raster_gradients.py "
+            "tests/grid/test_raster_mappers.py",
+            "flaky hypothesis pytest-datadir",
+        ),
+        Package(
+            "scikit-image",
+            "0.26.0",
+            "tests/skimage/restoration/test_rolling_ball.py tests/skimage/util/test_map_array.py",
+        ),
+        Package(
+            "gprMax",
+            "4.0.2",
+            "tests/test_geometry_fixed.py tests/test_mode2d.py "
+            "tests/test_dispersive_stability_solve.py",
+        ),
+    ]
+}

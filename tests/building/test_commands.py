@@ -1,0 +1,115 @@
+"""`build`, `explain`, `devices` and `demo`."""
+
+import json
+import re
+import sys
+
+import pytest
+from scratch_project import LOOP
+
+import cyoffload
+from cyoffload.cli import main
+
+AWKWARD = 'it\'s a "naïve" földer'
+REFUSED = (
+    LOOP
+    + """
+from libc.stdlib cimport rand
+
+def noise(int n):
+    cdef int i
+    cdef long total = 0
+    for i in prange(n, nogil=True):
+        total += rand()
+    return total
+"""
+)
+
+
+def test_build_in_an_awkward_folder_with_the_users_flags(project):
+    flags_arrived = (
+        "# distutils: define_macros = FROM_HEADER=1\n"
+        "cdef extern from *:\n"
+        "    int FROM_HEADER, FROM_CFLAGS\n"
+        "assert FROM_HEADER + FROM_CFLAGS == 3\n"
+    )
+    project.write(f"{AWKWARD}/loop.pyx", flags_arrived + LOOP)
+    project.environment["CFLAGS"] += " -DFROM_CFLAGS=2"
+    project.run("cyoffload", "build", f"{AWKWARD}/loop.pyx")
+    project.assert_loop_runs_on_opencl(AWKWARD)
+
+
+@pytest.mark.parametrize("command", ["build", "explain"])
+@pytest.mark.parametrize(
+    ("file", "message"), [("missing.pyx", "no such file"), ("broken.pyx", "broken.pyx:1:")]
+)
+def test_bad_input_gets_a_message(project, command, file, message):
+    project.write("broken.pyx", "def f(:\n")
+    done = project.run(sys.executable, "-m", "cyoffload", command, file, status=1)
+    assert message in done.stderr.lower()
+    assert "Traceback" not in done.stderr
+
+
+@pytest.fixture
+def explain(project, monkeypatch, capsys):
+    monkeypatch.chdir(project.folder)
+
+    def run(name, source, *options):
+        project.write(name, source)
+        assert main(["explain", name, *options]) == 0
+        assert [path.name for path in project.folder.iterdir()] == [name.partition("/")[0]]
+        return capsys.readouterr().out
+
+    return run
+
+
+def test_explain_as_text(explain):
+    lines = explain("loop.pyx", REFUSED).splitlines()
+    assert lines[0] == "loop.pyx:6: prange in triangular: can run on cpu, opencl, cuda"
+    assert lines[1] == "loop.pyx:15: prange in noise: left to Cython"
+    assert re.match(r"    line 16: .*rand", lines[2])
+
+
+def test_explain_as_json(explain):
+    name = f"{AWKWARD}/loop.pyx"
+    taken, refused = json.loads(explain(name, REFUSED, "--json"))
+    assert taken == {
+        "file": name,
+        "line": 6,
+        "function": "triangular",
+        "kind": "prange",
+        "devices": ["cpu", "opencl", "cuda"],
+        "reason": "",
+    }
+    assert refused["devices"] == []
+    assert "rand" in refused["reason"]
+
+
+@pytest.mark.parametrize(
+    ("form", "word"),
+    [("ir", "total"), ("cpu", "cyoffload_task"), ("opencl", "__kernel"), ("cuda", "__global__")],
+)
+def test_explain_shows_code(explain, form, word):
+    assert word in explain("loop.pyx", REFUSED, "--show", form)
+
+
+def test_explain_takes_the_builds_settings(explain):
+    source = "# distutils: language = c++\nfrom libcpp.vector cimport vector\ncdef vector[int] v\n"
+    source += LOOP.replace("total += i", "total += i * START")
+    assert "can run on" in explain("loop.pyx", source, "-E", "START=2")
+    assert "overflow" in explain("loop.pyx", source, "-E", "START=2", "-X", "overflowcheck=True")
+
+
+def test_devices_lists_each_device_and_each_problem(capsys):
+    assert main(["devices"]) == 0
+    text = capsys.readouterr().out
+    for device in cyoffload.devices():
+        assert re.search(f"^{device.name} +{re.escape(device.description)}", text, re.MULTILINE)
+    for problem in cyoffload.device_problems():
+        assert problem.cause in text
+
+
+def test_the_demo_runs_on_each_device(project):
+    text = project.run("cyoffload", "demo").stdout
+    for device in cyoffload.devices():
+        assert len(re.findall(f"{device.name} .* correct, ran on {device.name}\n", text)) == 2
