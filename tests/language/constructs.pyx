@@ -209,8 +209,8 @@ def opaque(int[:] out):
 
 
 cdef struct Particle:
-    signed char kind
     Vector at
+    signed char kind
     float mass
 
 cdef struct Settings:

@@ -11,7 +11,7 @@ import cyoffload
 
 HERE = Path(__file__).parent
 VECTOR = np.dtype([("x", "f8"), ("y", "f8")])
-PARTICLE = np.dtype([("kind", "i1"), ("at", VECTOR), ("mass", "f4")], align=True)
+PARTICLE = np.dtype([("at", VECTOR), ("kind", "i1"), ("mass", "f4")], align=True)
 
 
 @pytest.fixture(scope="module")

@@ -61,7 +61,20 @@ class Outside:
             return self._private_pointer(entry, role)
         if ctype.is_buffer:
             return Fixed(self._buffer(entry))
+        if (view := self.usage.view_behind(entry)) is not None:
+            return Fixed(self._pointer_into(self.variable(view).read(), entry))
         return self._root(entry, Named(entry.name, (entry,), ctype, role))
+
+    def _pointer_into(self, view: View, entry: Any) -> Pointer:
+        """Seen as part of its view, a pointer has known bounds wherever data sends it."""
+        size = self.host.size_of(c_types.bare(entry.type).base_type).value
+        distance = ("((size_t)", entry, " - (size_t)", *view.origin.array.host_address or (), ")")
+        count: CText = (*distance, f" / {size}")
+        elements: CText = ("(size_t)1",)
+        for axis in view.axes:
+            elements += (" * (size_t)", *self.host.slots[str(axis.extent)].value)
+        self.host.assume(*distance, f" % {size} == 0 && ", *count, " <= ", *elements)
+        return Pointer.to(view.origin.moved(self.host.input(entry.name, "i64", count) * size))
 
     def _private_pointer(self, entry: Any, role: Role) -> Place:
         if role.read_after or (role.read_before and self.usage.is_assigned(entry)):

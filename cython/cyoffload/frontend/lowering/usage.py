@@ -107,6 +107,18 @@ class Usage:
         """Whether a pointer from outside the loop may point to it."""
         return not self.inside.issuperset(self.module.address_takers.get(entry, ()))
 
+    def view_behind(self, entry: Any) -> Any:
+        """The contiguous view, if the variable is only ever set to `&view[...]`."""
+        if not (entry.type.is_ptr and _is_local(entry) and len(entry.cf_assignments) == 1):
+            return None
+        source = entry.cf_assignments[0].rhs
+        element = source.operand if kind(source) == "AmpersandNode" else None
+        if kind(element) != "MemoryViewIndexNode" or not element.base.is_name:
+            return None
+        ctype = element.base.type
+        is_plain = element.type.is_numeric and entry.type.base_type.is_numeric
+        return element.base.entry if is_plain and (ctype.is_c_contig or ctype.is_f_contig) else None
+
     def is_assigned(self, entry: Any) -> bool:
         """Whether anything outside the loop's body gives the variable a value."""
         return any(change.lhs.pos not in self._positions for change in entry.cf_assignments)
