@@ -68,7 +68,8 @@ class Outside:
     def _pointer_into(self, view: View, entry: Any) -> Pointer:
         """Seen as part of its view, a pointer has known bounds wherever data sends it."""
         size = self.host.size_of(c_types.bare(entry.type).base_type).value
-        distance = ("((size_t)", entry, " - (size_t)", *view.origin.array.host_address or (), ")")
+        data = self.host.slots[view.origin.array.name].value
+        distance = ("((size_t)", entry, " - (size_t)", *data, ")")
         count: CText = (*distance, f" / {size}")
         elements: CText = ("(size_t)1",)
         for axis in view.axes:
