@@ -68,6 +68,8 @@ typedef struct cyoffload_region {
   const cyoffload_variant* variants; /* The best comes first; the last assumes nothing. */
   const char* ir;                    /* Null when it is left to Cython. */
   void* loaded;                      /* The runtime's; starts as null. */
+  /* Regions of their own that look at the data before a launch, or null: docs/ir.md. */
+  const struct cyoffload_region *inspector, *search;
 } cyoffload_region;
 
 /* Runs body(context, thread) on up to `threads` threads of the module's OpenMP team. */
