@@ -10,6 +10,7 @@ class Package:
     tests: str  # Options for pytest, in a folder that holds a copy of the sdist's tests/.
     test_requirements: str = ""
     environment: dict[str, str] = field(default_factory=dict)
+    empty_folders: tuple[str, ...] = ()  # They keep the tests from downloading data.
 
 
 GSTOOLS = Package("gstools-cython", "1.2.0", "tests", environment={"GSTOOLS_BUILD_PARALLEL": "1"})
@@ -25,7 +26,13 @@ PACKAGES = {
             "--pyargs skbio.stats.distance skbio.stats.ordination skbio.tree.tests.test_me",
             "matplotlib",
         ),
-        Package("pynbody", "2.8.0", "tests/utils_test.py"),  # The others download data.
+        Package(
+            "pynbody",
+            "2.8.0",
+            "tests/utils_test.py tests/gravity_test.py "
+            "-k 'utils or float or varying or dtype or softening'",  # The rest need its data.
+            empty_folders=("testdata/gasoline_ahf", "testdata/gizmo"),
+        ),
         Package(
             "landlab",
             "2.11.0",
@@ -37,7 +44,8 @@ PACKAGES = {
         Package(
             "scikit-image",
             "0.26.0",
-            "tests/skimage/restoration/test_rolling_ball.py tests/skimage/util/test_map_array.py",
+            "tests/skimage/restoration/test_rolling_ball.py tests/skimage/util/test_map_array.py "
+            "-k 'not test_ndim'",  # That one downloads an image.
         ),
         Package(
             "gprMax",

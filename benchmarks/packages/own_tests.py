@@ -1,6 +1,7 @@
 """Runs a package's own tests under a pin."""
 
 import json
+import shlex
 import shutil
 from collections import Counter
 from pathlib import Path
@@ -17,13 +18,15 @@ def run_tests(installation: Installation, pin: str) -> Run:
     folder.mkdir(exist_ok=True)
     if (tests := installation.source / "tests").exists():
         shutil.copytree(tests, folder / "tests", dirs_exist_ok=True)
+    for name in installation.package.empty_folders:
+        (folder / name).mkdir(parents=True, exist_ok=True)
     shutil.copy(Path(__file__).with_name("launch_counter.py"), folder)
     (folder / "pytest.ini").touch()
     counts = folder / "counts.json"
     counts.unlink(missing_ok=True)
     status = installation.run(
         *[installation.python, "-m", "pytest", "-q", "-p", "launch_counter"],
-        *installation.package.tests.split(),
+        *shlex.split(installation.package.tests),
         cwd=folder,
         CYOFFLOAD_DEVICE=pin,
         LAUNCH_COUNTS=str(counts),
