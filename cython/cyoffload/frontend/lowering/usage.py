@@ -112,7 +112,7 @@ class Usage:
         if not (entry.type.is_ptr and _is_local(entry) and len(entry.cf_assignments) == 1):
             return None
         source = entry.cf_assignments[0].rhs
-        element = source.operand if kind(source) == "AmpersandNode" else None
+        element: Any = source.operand if kind(source) == "AmpersandNode" else None
         if kind(element) != "MemoryViewIndexNode" or not element.base.is_name:
             return None
         ctype = element.base.type

@@ -239,7 +239,8 @@ def _simple_exception(node: Any) -> tuple[str, str | None] | None:
     if hasattr(raised, "function") and not getattr(raised, "kwdict", None):
         packed = getattr(raised, "arg_tuple", None)
         raised, arguments = raised.function, packed.args if packed else raised.args
-    name = raised.name if raised.is_name and raised.entry.scope.is_builtin_scope else ""
+    is_builtin = raised.is_name and (raised.entry.is_builtin or raised.entry.scope.is_builtin_scope)
+    name = raised.name if is_builtin else ""
     exception = getattr(builtins, name, None)
     if not (isinstance(exception, type) and issubclass(exception, Exception)):
         return None
