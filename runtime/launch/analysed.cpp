@@ -77,8 +77,28 @@ Analysed::Analysed(const cyoffload_region& module, Facts facts, const analysis::
   cpu_plan_ = plan_for_cpu(module, found, instruction_set);
   if (cpu_plan_.best.variant) demand_.vector_gain = cpu_plan_.best.variant->gain;
   demand_.order_matters |= cpu_plan_.copied.rounds;
-  stock_is_safe_ = module.fallback == CYOFFLOAD_STOCK && safe_under_openmp(found);
+  if (safe_under_openmp(found)) safe_way_ = module.fallback;
   device_end_ = std::max<int64_t>(found.trips - keeps_scratch(found), 0);
+}
+
+std::shared_ptr<Analysed> Analysed::inspected() const {
+  const auto lock = schedule::lock_books();
+  return inspected_;
+}
+
+void Analysed::keep_inspected(std::shared_ptr<Analysed> analysed) {
+  const auto lock = schedule::lock_books();
+  inspected_.swap(analysed);  // The old one is destroyed after the lock is released.
+}
+
+bool Analysed::has_no_effect() const {
+  return facts_->region->state.empty() &&
+         std::ranges::none_of(facts_->arrays, &ArrayFacts::written);
+}
+
+bool Analysed::needs_bounds() {
+  if (needs_bounds_ < 0) needs_bounds_ = !analysis::plan_transfers(*facts_).obstacle.empty();
+  return needs_bounds_;
 }
 
 bool Analysed::fitted_to(DeviceRunner& runner) const {

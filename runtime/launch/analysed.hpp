@@ -1,6 +1,7 @@
 // All that follows from one set of facts, shared by the launches for which they hold.
 #pragma once
 
+#include <atomic>
 #include <map>
 #include <memory>
 
@@ -19,11 +20,19 @@ class Analysed {
   const analysis::Facts& facts() const { return *facts_; }
   const schedule::Demand& demand() const { return demand_; }  // For one thread.
 
+  // How the original loop gives the right answer: CYOFFLOAD_STOCK if OpenMP does too.
+  int32_t safe_way() const { return safe_way_; }
+
+  // The latest analysis of the same arguments with what an inspector observed, or null.
+  std::shared_ptr<Analysed> inspected() const;
+  void keep_inspected(std::shared_ptr<Analysed> analysed);
+
   // The rest is only for facts that found the iterations independent.
   const CpuPlan& cpu_plan() const { return cpu_plan_; }
+  bool has_no_effect() const;
 
-  // Whether the original loop gives the right answer under OpenMP too.
-  bool stock_is_safe() const { return stock_is_safe_; }
+  // Whether a device must first be told what the pointers reach.
+  bool needs_bounds();
 
   // The iterations from this one on must run on the host's own arrays.
   int64_t device_end() const { return device_end_; }
@@ -35,7 +44,9 @@ class Analysed {
   std::shared_ptr<const analysis::Facts> facts_;
   CpuPlan cpu_plan_;
   schedule::Demand demand_;
-  bool stock_is_safe_ = false;
+  int32_t safe_way_ = CYOFFLOAD_SERIAL;
+  std::atomic<int> needs_bounds_ = -1;  // Until it is asked for.
+  std::shared_ptr<Analysed> inspected_;
   int64_t device_end_ = 0;
   std::map<DeviceRunner*, std::unique_ptr<DeviceLaunch>> on_devices_;
 };

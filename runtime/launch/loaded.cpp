@@ -34,10 +34,11 @@ std::string for_newer_runtime(std::string_view sign) {
       sign);
 }
 
-Loaded::Loaded(const cyoffload_region& module) : module_(module) {
+Loaded::Loaded(const cyoffload_region& module, int32_t instruction_set)
+    : module_(module), instruction_set_(instruction_set) {
   try {
     if (module.pin) header_pin_ = schedule::parse_pin(module.pin);
-    if (module.size != sizeof(cyoffload_region)) {
+    if (module.size > sizeof(cyoffload_region)) {
       obstacle_ = for_newer_runtime("its interface differs");
     } else if (!module.ir) {
       obstacle_ = module.reason ? module.reason : "the build left it to Cython.";
@@ -59,6 +60,11 @@ void Loaded::parse() {
   order_matters_ = order_matters(region_);
   work_ = analysis::estimate_work(region_);
   const std::vector<int> slots = region_.slots().of_variable;
+  trips_slot_ = slots[region_.loop().operands[1]->id];
+  if (module_.size > offsetof(cyoffload_region, search)) {
+    if (module_.inspector) inspector_.emplace(*module_.inspector, region_);
+    if (module_.search) search_.emplace(*module_.search, region_);
+  }
   for (ir::VarId id = 0; id < std::ssize(slots); ++id) {
     if (region_.variables[id].out) results_.emplace_back(id, slots[id]);
   }
@@ -74,14 +80,26 @@ std::shared_ptr<Analysed> Loaded::recent(const ir::Value* arguments) {
   return recent_.front();
 }
 
-std::shared_ptr<Analysed> Loaded::analyse(const ir::Value* arguments, int32_t instruction_set) {
+std::shared_ptr<Analysed> Loaded::analyse(const ir::Value* arguments) {
   const auto fresh = std::make_shared<Analysed>(module_, analysis::analyse(region_, arguments),
-                                                work_, instruction_set);
+                                                work_, instruction_set_);
   std::shared_ptr<Analysed> evicted;  // Destroyed after the lock is released.
   const auto lock = schedule::lock_books();
   evicted = std::exchange(recent_.back(), fresh);
   std::ranges::rotate(recent_, recent_.end() - 1);
   return fresh;
+}
+
+std::shared_ptr<Analysed> Loaded::analyse_again(Analysed& first, const ir::Value* arguments,
+                                                const analysis::Observed& observed) {
+  std::shared_ptr<Analysed> again = first.inspected();
+  if (again && again->facts().observed == observed && still_hold(again->facts(), arguments)) {
+    return again;
+  }
+  again = std::make_shared<Analysed>(module_, analysis::analyse(region_, arguments, observed),
+                                     work_, instruction_set_);
+  first.keep_inspected(again);
+  return again;
 }
 
 bool Loaded::too_short(double cycles) const {

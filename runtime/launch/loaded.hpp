@@ -9,6 +9,7 @@
 #include <string>
 
 #include "launch/analysed.hpp"
+#include "launch/inspect.hpp"
 #include "schedule/experience.hpp"
 #include "schedule/pin.hpp"
 
@@ -19,18 +20,23 @@ std::string for_newer_runtime(std::string_view sign);
 
 class Loaded {
  public:
-  explicit Loaded(const cyoffload_region& module);
+  Loaded(const cyoffload_region& module, int32_t instruction_set);
 
   const std::optional<schedule::Pin>& header_pin() const { return header_pin_; }
 
   // Why only the original loop can ever run. If it is not empty, use nothing below.
   const std::string& obstacle() const { return obstacle_; }
 
-  const ir::Region& region() const { return region_; }
+  const std::optional<Companion>& inspector() const { return inspector_; }
+  const std::optional<Companion>& search() const { return search_; }
+  int trips_slot() const { return trips_slot_; }
 
   // Null unless the facts of a recent launch still hold.
   std::shared_ptr<Analysed> recent(const ir::Value* arguments);
-  std::shared_ptr<Analysed> analyse(const ir::Value* arguments, int32_t instruction_set);
+  std::shared_ptr<Analysed> analyse(const ir::Value* arguments);
+  // Such facts depend on data, so they never count as recent.
+  std::shared_ptr<Analysed> analyse_again(Analysed& first, const ir::Value* arguments,
+                                          const analysis::Observed& observed);
 
   // Whether an unpinned launch of this much work always runs the original loop, on one thread.
   bool too_short(double cycles) const;
@@ -50,11 +56,14 @@ class Loaded {
   void parse();
 
   const cyoffload_region& module_;
+  const int32_t instruction_set_;
   std::optional<schedule::Pin> header_pin_;
   std::string obstacle_;
   ir::Region region_;
   analysis::Work work_;
   bool order_matters_ = false;
+  std::optional<Companion> inspector_, search_;
+  int trips_slot_ = -1;
   std::vector<std::pair<ir::VarId, int>> results_;   // With their slots.
   std::array<std::shared_ptr<Analysed>, 8> recent_;  // The latest used comes first.
   std::atomic<unsigned> misses_ = 0;

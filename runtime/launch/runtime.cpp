@@ -53,7 +53,7 @@ void Runtime::enter_pin(std::string_view name, bool strict) {
 Loaded& Runtime::load(cyoffload_region& module) {
   const std::atomic_ref slot(module.loaded);
   if (void* loaded = slot.load(std::memory_order_acquire)) return *static_cast<Loaded*>(loaded);
-  auto fresh = std::make_unique<Loaded>(module);
+  auto fresh = std::make_unique<Loaded>(module, options.instruction_set);
   const auto lock = schedule::lock_books();
   if (!slot.load()) slot.store(regions.emplace_back(std::move(fresh)).get());
   return *static_cast<Loaded*>(slot.load());

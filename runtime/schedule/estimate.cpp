@@ -32,10 +32,11 @@ Estimate Estimator::estimate(Place place, double modelled, double guess, double 
   return {place, modelled, expected, hoped, forecast.samples, forecast.waited};
 }
 
-Estimate Estimator::on_cpu() const {
-  const double modelled = cpu_seconds(demand_);
-  return estimate(cpu_place(demand_.threads), modelled, modelled, kHostDoubt);
+Estimate Estimator::at(Place place, double modelled) const {
+  return estimate(place, modelled, modelled, kHostDoubt);
 }
+
+Estimate Estimator::on_cpu() const { return at(cpu_place(demand_.threads), cpu_seconds(demand_)); }
 
 Estimate Estimator::as_stock(const Estimate& cpu) const {
   // What the model gets wrong about one loop on this host, it gets wrong about the other too.

@@ -28,6 +28,7 @@ class Estimator {
   Experience& experience() const { return *experience_; }
   const Demand& demand() const { return demand_; }
 
+  Estimate at(Place place, double modelled) const;  // On the host.
   Estimate on_cpu() const;
   Estimate as_stock(const Estimate& cpu) const;
   Estimate on_device(Place place, const Card& card, const Fit& fit, const Estimate& cpu) const;

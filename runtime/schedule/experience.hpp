@@ -15,8 +15,9 @@ namespace cyoffload::schedule {
 // Names where a launch ran. It is the same in every process.
 using Place = uint64_t;
 
-inline Place cpu_place(int threads) { return 2 * static_cast<Place>(threads); }
-inline Place stock_place(int threads) { return 2 * static_cast<Place>(threads) + 1; }
+inline Place cpu_place(int threads) { return 3 * static_cast<Place>(threads); }
+inline Place stock_place(int threads) { return cpu_place(threads) + 1; }
+inline Place inspected_place(int threads) { return cpu_place(threads) + 2; }
 Place device_place(const device::Info& info);
 
 // Launches whose work is within a factor of two share their measurements.

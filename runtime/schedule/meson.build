@@ -3,6 +3,7 @@ runtime_sources += files(
   'estimate.cpp',
   'experience.cpp',
   'history.cpp',
+  'inspection.cpp',
   'pin.cpp',
   'plan.cpp',
   'trace.cpp',

@@ -1,0 +1,126 @@
+#include "launch/dispatch.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "launch/fleet_gpus.hpp"
+#include "schedule/plan.hpp"
+
+namespace cyoffload::launch {
+namespace {
+
+using schedule::Estimate;
+using schedule::Step;
+
+struct Dispatch {
+  int32_t run(Member* device) try {
+    if (!report.pinned) return run_scheduled();
+    if (device && !execution.finished()) run_on_pinned(*device);
+    if (!execution.finished()) run_on_cpu();
+    // An empty launch has done all that its pin asked.
+    return conclude(trips == 0 ? device : execution.device());
+  } catch (const std::bad_alloc&) {
+    if (execution.finished()) return results();
+    loaded.write_results(execution.variables(), call.arguments);
+    call.resume = execution.done();
+    return report.original_loop(CYOFFLOAD_SERIAL, kStock, "out of memory.");
+  }
+
+  void run_on_cpu() {
+    const Estimate estimate = estimator.on_cpu();
+    report.predicted_seconds = estimate.expected;
+    const double seconds = execution.run_on_cpu(trips, estimate);
+    if (!execution.error()) estimator.learn(estimate, trips, seconds);
+  }
+
+  // Runs nothing if the device cannot take the launch.
+  void run_on_pinned(Member& member) {
+    const DeviceLaunch& launch = analysed->on(member.runner);
+    std::string obstacle = launch.obstacle();
+    if (analysed->device_end() == 0) obstacle = "its one iteration leaves scratch for the host.";
+    if (!obstacle.empty()) {
+      report.trouble = fmt::format("{} cannot run it: {}", member.info().name, obstacle);
+      return;
+    }
+    const auto& [place, card] = member.gpu;
+    const Estimate estimate =
+        estimator.on_device(place, card, fit_of(launch, trips), estimator.on_cpu());
+    report.predicted_seconds = estimate.expected;
+    run_on(member, estimate);
+  }
+
+  void run_on(Member& member, const Estimate& estimate) {
+    report.note = analysed->on(member.runner).note();
+    if (execution.done() > 0) {
+      report.note += fmt::format("{}the CPU ran the first {} iterations.",
+                                 report.note.empty() ? "" : "\n", execution.done());
+    }
+    execution.run_on_device(member, estimator, estimate);
+    report.trouble = execution.handed_back();
+  }
+
+  int32_t run_scheduled() {
+    FleetGpus gpus(runtime.fleet, runtime.background, analysed);
+    // A trace should show the choice, not an experiment.
+    schedule::Plan plan(estimator, gpus, !report.recording());
+    while (!execution.finished()) {
+      const Step step = plan.next();
+      if (execution.done() == 0) report.predicted_seconds = step.estimate.expected;
+      if (step.where == Step::Where::Stock) return run_as_stock(step.estimate);
+      if (step.where == Step::Where::Gpu) {
+        run_on(gpus.member(step.gpu), step.estimate);
+      } else {
+        plan.ran_on_cpu(step.end, execution.run_on_cpu(step.end, step.estimate));
+      }
+    }
+    if (!execution.error()) plan.finish();
+    if (!execution.device() && report.trouble.empty()) report.trouble = gpus.refusal();
+    return conclude(execution.device());
+  }
+
+  int32_t run_as_stock(const Estimate& estimate) {
+    report.time_as(estimator, estimate);
+    return report.original_loop(analysed->safe_way(), kStock,
+                                "the original loop was measured to be faster.");
+  }
+
+  int32_t conclude(const Member* device) {
+    report.ran(device ? device->info().name : kCpu, execution.traffic(), execution.error() != 0);
+    return results();
+  }
+
+  int32_t results() {
+    loaded.write_results(execution.variables(), call.arguments);
+    call.error = execution.error();
+    return execution.error() ? CYOFFLOAD_FAILED : CYOFFLOAD_DONE;
+  }
+
+  Runtime& runtime;
+  Loaded& loaded;
+  const std::shared_ptr<Analysed>& analysed;
+  cyoffload_call& call;
+  Report& report;
+  const int64_t trips = analysed->facts().trips;
+  const schedule::Estimator estimator{loaded.experience(),
+                                      demand_of(*analysed, call, runtime.pool)};
+  Execution execution{runtime.pool, *analysed, call};
+};
+
+}  // namespace
+
+schedule::Demand demand_of(const Analysed& analysed, const cyoffload_call& call, cpu::Pool& pool) {
+  schedule::Demand demand = analysed.demand();
+  demand.threads = call.threads > 0 ? std::min(call.threads, pool.limit()) : pool.limit();
+  demand.stock_threads = call.team && analysed.safe_way() == CYOFFLOAD_STOCK ? demand.threads : 1;
+  return demand;
+}
+
+int32_t dispatch(Runtime& runtime, Loaded& loaded, const std::shared_ptr<Analysed>& analysed,
+                 cyoffload_call& call, Member* device, Report& report) {
+  Dispatch launch{runtime, loaded, analysed, call, report};
+  loaded.load_history_if_it_pays(runtime.options.cache, launch.estimator.demand());
+  return launch.run(device);
+}
+
+}  // namespace cyoffload::launch

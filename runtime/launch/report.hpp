@@ -1,0 +1,51 @@
+// What the trace, a strict pin and the scheduler are told about one launch.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "launch/execution.hpp"
+#include "launch/runtime.hpp"
+
+namespace cyoffload::launch {
+
+inline constexpr std::string_view kCpu = "cpu", kStock = "stock";
+
+class Report {
+ public:
+  Report(Runtime& runtime, const cyoffload_region& module, cyoffload_call& call);
+  ~Report();
+
+  bool recording() const { return recording_; }
+
+  // Has the estimator taught the time from now to the end of the launch, original loop included.
+  void time_as(const schedule::Estimator& estimator, const schedule::Estimate& estimate);
+
+  // One of these two ends the report. The first returns `how`, and leaves the rest to `finish`.
+  int32_t original_loop(int32_t how, std::string_view device, std::string_view reason);
+  void ran(std::string_view device, const Traffic& traffic, bool failed);
+
+  // The module has run the original loop.
+  static void finish(Runtime& runtime, cyoffload_call& call);
+
+  bool pinned = false;  // To a device, or to the CPU.
+  int64_t iterations = 0;
+  double predicted_seconds = 0;
+  std::string trouble;  // Why a device did not run it all.
+  std::string note;     // What else the trace should say.
+
+ private:
+  struct Ticket;
+  Ticket& ticket();
+  schedule::Record describe(std::string_view device, std::string_view reason) const;
+
+  Runtime& runtime_;
+  const cyoffload_region& module_;
+  cyoffload_call& call_;
+  const bool recording_;
+  const Clock::time_point start_;
+  std::unique_ptr<Ticket> ticket_;
+};
+
+}  // namespace cyoffload::launch

@@ -1,0 +1,57 @@
+from cython.parallel cimport prange
+
+
+def scatter(const double[:] values, const Py_ssize_t[:] index, double[:] out):
+    cdef Py_ssize_t i
+    for i in prange(index.shape[0], nogil=True):
+        out[index[i]] = values[i]
+
+
+def follow_parents(const Py_ssize_t[:] parent, long[:] depth):
+    cdef Py_ssize_t i
+    for i in prange(parent.shape[0], nogil=True):
+        depth[i] = depth[parent[i]] + 1
+
+
+def scale_rows(const int[:] starts, const double[:] factors, double[:] data):
+    cdef Py_ssize_t row, k
+    for row in prange(factors.shape[0], nogil=True):
+        for k in range(starts[row], starts[row + 1]):
+            data[k] = data[k] * factors[row]
+
+
+def condensed_differences(const double[:] x, double[:] out):
+    cdef Py_ssize_t i, j, n = x.shape[0]
+    for i in prange(n, nogil=True):
+        for j in range(i + 1, n):
+            out[n * i - i * (i + 1) // 2 + j - i - 1] = x[i] - x[j]
+
+
+def gather_through_pointer(const double[::1] table, const Py_ssize_t[:] index, double[:] out):
+    cdef const double* p = &table[0]
+    cdef Py_ssize_t i
+    for i in prange(index.shape[0], nogil=True):
+        out[i] = p[index[i]]
+
+
+def copy_until_negative(const double[:] a, double[:] out):
+    cdef Py_ssize_t i
+    cdef long count = 0
+    for i in prange(a.shape[0], nogil=True):
+        if a[i] < 0:
+            break
+        out[i] += a[i]
+        count += 1
+    return i, count
+
+
+cdef Py_ssize_t find(const double[:] a) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in prange(a.shape[0]):
+        if a[i] < 0:
+            return i
+    return -1
+
+
+def first_negative(const double[:] a):
+    return find(a)

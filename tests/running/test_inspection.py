@@ -1,0 +1,87 @@
+"""Loops whose data decides which iterations may run at once."""
+
+from pathlib import Path
+
+import numpy as np
+import oracle
+import pytest
+
+SIZE = 50_003
+RANDOM = np.random.default_rng(0)
+VALUES = RANDOM.random(SIZE)
+PERMUTATION = RANDOM.permutation(SIZE)
+
+
+@pytest.fixture(scope="module")
+def irregular():
+    return oracle.build(Path(__file__).with_name("irregular.pyx"), openmp=True)
+
+
+def negative_at(*places):
+    a = VALUES.copy()
+    a[list(places)] = -1
+    return a
+
+
+def test_a_permutation_is_scattered_at_once(irregular, device):
+    irregular.check(device, "scatter", VALUES, PERMUTATION, np.zeros(SIZE))
+
+
+def test_one_repeated_index_keeps_the_order(irregular, device):
+    index = PERMUTATION.copy()
+    index[SIZE // 2] = index[SIZE // 2 - 20]
+    (launch,) = irregular.check(device, "scatter", VALUES, index, np.zeros(SIZE), on="stock")
+    assert "out" in launch.reason
+
+
+def test_a_verdict_is_not_reused_when_only_the_data_changes(irregular, device):
+    for parent, on in ((np.arange(SIZE), device), (np.arange(SIZE) // 2, "stock")) * 2:
+        irregular.check(device, "follow_parents", parent, np.zeros(SIZE, int), on=on)
+
+
+def test_a_bad_index_raises_as_stock_does(irregular, device):
+    index = PERMUTATION.copy()
+    index[1000] = SIZE
+    arguments = VALUES, index, np.zeros(SIZE)
+    irregular.check(device, "scatter", *arguments, on="stock", raises=IndexError)
+
+
+def test_sparse_rows_are_scaled_in_place(irregular, device):
+    starts = np.sort(RANDOM.integers(0, SIZE, 1001)).astype(np.intc)
+    irregular.check(device, "scale_rows", starts, VALUES[:1000], VALUES.copy())
+    starts[500] = 0
+    irregular.check(device, "scale_rows", starts, VALUES[:1000], VALUES.copy(), on="stock")
+
+
+def test_a_condensed_triangle(irregular, device):
+    irregular.check(device, "condensed_differences", VALUES[:301], np.zeros(301 * 150))
+
+
+def test_a_pointer_is_bounded_by_its_indexes(irregular, device):
+    irregular.check(device, "gather_through_pointer", VALUES, PERMUTATION[:999], np.zeros(999))
+
+
+@pytest.mark.parametrize("places", [(1, 9), (40_000, 40_001), (SIZE - 1,), ()])
+def test_nothing_is_written_after_a_break(irregular, device, places):
+    irregular.check(device, "copy_until_negative", negative_at(*places), np.ones(SIZE))
+
+
+def test_a_break_in_the_first_iteration(irregular, device):
+    irregular.check(device, "copy_until_negative", negative_at(0), np.ones(SIZE), on="stock")
+
+
+@pytest.mark.parametrize("places", [(0, 9), (30_000, 45_000), ()])
+def test_the_lowest_return_wins(irregular, device, places):
+    irregular.check(device, "first_negative", negative_at(*places), on="cpu")
+
+
+def test_whatever_the_scheduler_tries_gives_the_oracles_answer(irregular):
+    for call in range(200):
+        index = PERMUTATION if call % 3 else PERMUTATION // 2
+        a = negative_at(RANDOM.integers(SIZE))
+        results = []
+        for module in (irregular.offloaded, irregular.oracle):
+            scattered, copied = np.zeros(SIZE), np.zeros(SIZE)
+            module.scatter(VALUES, index, scattered)
+            results.append([module.copy_until_negative(a, copied), scattered, copied])
+        oracle.assert_same(*results)
