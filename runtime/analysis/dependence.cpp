@@ -12,12 +12,19 @@ using namespace ir;
 
 namespace {
 
-// The inequalities that hold when two accesses meet. Symbols from `first_own` on have a separate
-// value for each; the second access's copies are numbered after all the real symbols.
+// Whether the symbol has one value in all iterations of the loop with that counter.
+bool is_invariant(const Facts& facts, SymbolId id, SymbolId counter) {
+  const Symbol& symbol = facts.symbols[id];
+  return id < counter ||
+         (symbol.counts == kNoStmt && symbol.varies < facts.symbols[counter].varies);
+}
+
+// The inequalities that hold when two accesses meet in the loop with that counter. The second
+// access has copies of the symbols that may differ, numbered after the real ones.
 class Meeting {
  public:
-  Meeting(const Facts& facts, const Access& a, const Access& b, SymbolId first_own)
-      : facts_(facts), first_own_(first_own) {
+  Meeting(const Facts& facts, const Access& a, const Access& b, SymbolId counter)
+      : facts_(facts), counter_(counter) {
     describe(a, false);
     describe(b, true);
     Affine gap = a.offset - of_second(b.offset);
@@ -52,8 +59,10 @@ class Meeting {
  private:
   Affine of_second(Affine form) const {
     for (Term& term : form.terms) {
-      if (term.symbol >= first_own_) term.symbol += static_cast<SymbolId>(facts_.symbols.size());
+      if (!is_invariant(facts_, term.symbol, counter_))
+        term.symbol += static_cast<SymbolId>(facts_.symbols.size());
     }
+    std::ranges::sort(form.terms, {}, &Term::symbol);
     return form;
   }
 
@@ -88,7 +97,7 @@ class Meeting {
   }
 
   const Facts& facts_;
-  SymbolId first_own_;
+  SymbolId counter_;
   Constraints system_;
 };
 
@@ -134,7 +143,8 @@ Ingredients ingredients_of(const Facts& facts, const Access& access, StmtId loop
       const Symbol& symbol = facts.symbols[term.symbol];
       if (symbol.counts != kNoStmt && term.symbol >= counter) {
         found.mixes_counters |= term.symbol > counter && form.factor_of(counter) != 0;
-      } else if (term.symbol < counter) {
+      } else if (term.symbol < counter ||
+                 (facts.at_launch && is_invariant(facts, term.symbol, counter))) {
         found.inputs = found.inputs + Affine{0, {term}};
       } else {
         (symbol.from_data ? found.data : found.nonlinear) = true;
@@ -153,7 +163,9 @@ Verdict certainty(const Facts& facts, const Access& write, const Access& other, 
       (facts.at_launch || (!a.nonlinear && !b.nonlinear && write.certain && other.certain))) {
     return Verdict::Dependent;
   }
-  if (a.data || b.data) return Verdict::Undecided;
+  const bool unknown_distance =
+      facts.at_launch && a.inputs != b.inputs && from_data(a.inputs - b.inputs, facts.symbols);
+  if (a.data || b.data || unknown_distance) return Verdict::Undecided;
   const bool exact = write.certain && other.certain && !a.nonlinear && !b.nonlinear;
   if (facts.at_launch) return exact ? Verdict::Dependent : Verdict::Undecided;
   const bool same_for_any_arguments = exact && write.in_item == other.in_item &&
@@ -178,7 +190,7 @@ Verdict compare_iterations(const Facts& facts, const Access& write, const Access
 }
 
 bool may_overlap(const Facts& facts, const Access& a, const Access& b) {
-  return Meeting(facts, a, b, 0).possible();
+  return Meeting(facts, a, b, facts.counter()).possible();
 }
 
 }  // namespace cyoffload::analysis

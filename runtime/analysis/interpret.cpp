@@ -46,6 +46,9 @@ class Interpreter {
 
   void run() {
     bind_inputs();
+    for_each_stmt(region_.body, [this](const Stmt& stmt) {
+      if (stmt.writes_memory()) written_.insert(stmt.place.array);
+    });
     run_block(region_.body);
   }
 
@@ -137,7 +140,8 @@ class Interpreter {
     access.offset = *evaluate(stmt.place.offset, about).form;
     access.constraints = now_.path.constraints;
     if (stmt.kind == Kind::Load) {
-      bind(stmt.var, values_.unknown(stmt.element, about.varies, true));
+      const uint32_t varies = written_.contains(stmt.place.array) ? open_loop_bits() : about.varies;
+      bind(stmt.var, values_.unknown(stmt.element, varies, true));
     } else {
       StmtFacts of_value;  // The statement's own facts are about its place.
       evaluate(stmt.operands[0], of_value);
@@ -282,6 +286,7 @@ class Interpreter {
   const Region& region_;
   Values values_;
   std::deque<Known> known_;
+  std::set<ArrayId> written_;
   Environment now_;
   std::vector<OpenLoop> loops_;
   std::vector<OpenLabel> labels_;

@@ -13,6 +13,7 @@
 #include "transform/promote.hpp"
 #include "transform/simplify.hpp"
 #include "transform/speculate.hpp"
+#include "transform/tile.hpp"
 
 namespace cyoffload::compile {
 
@@ -151,8 +152,11 @@ Kernel make_kernel(const Facts& facts, const analysis::Transfers& transfers, con
 
   const int max_group_size = group_size_limit(region, target);
   DeviceRegion device(std::move(region), facts, transfers);
-  transform::choose_grid(device, max_group_size);
-  transform::share_out_loops(device);
+
+  if (!transform::tile(device, max_group_size, target.group_memory)) {
+    transform::choose_grid(device, max_group_size);
+    transform::share_out_loops(device);
+  }
   transform::bind_buffers(device);
   transform::reduce_in_groups(device);
   transform::share_updates(device, target.group_memory);

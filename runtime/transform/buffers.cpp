@@ -31,10 +31,11 @@ class Binder {
   void run() {
     for (ArrayId id = 0; id < static_cast<ArrayId>(homes_.size()); ++id) settle(id);
     const int finished = region_.add_label();
-    give_up_ = {store({device_.status, {}, integer(0)}, integer(1, kI32)), exit_to(finished)};
+    give_up_ = {device_.report_failure(), exit_to(finished)};
     replace_stmts(region_.body, [this](Stmt stmt) -> Block {
       if (stmt.kind == Kind::Fail) return give_up_;
-      return stmt.touches_memory() ? bind(std::move(stmt)) : Block{std::move(stmt)};
+      return stmt.touches_memory() && stmt.id != kNoStmt ? bind(std::move(stmt))
+                                                         : Block{std::move(stmt)};
     });
     region_.body = {labelled(finished, std::move(region_.body))};
   }
@@ -98,6 +99,16 @@ class Binder {
       buffer.marks = device_.add_buffer(name + "_marks");
   }
 
+  bool is_shown_inside(const analysis::Access& access) const {
+    // What a check established is lost if the kernel goes on when it fails.
+    if (device_.keeps_going && !access.constraints.empty()) return false;
+    const ArrayId id = access.array();
+    if (facts_.region->arrays[id].storage != Storage::Pointer) return access.in_bounds;
+    // A pointer's footprint is made from the ranges of its accesses, unless an inspector cut it
+    // down.
+    return !facts_.observed.touched.contains(id);
+  }
+
   Block bind(Stmt stmt) {
     const analysis::Access& access = *facts_.access(stmt);
     Place& place = stmt.place;
@@ -117,22 +128,23 @@ class Binder {
       place = {home.array, {}, add(home.start, offset)};
     } else {
       place.offset = add(place.offset, region_.read(device_.buffers[id].origin));
-      if (!access.in_bounds) {
+      const bool shown = is_shown_inside(access);
+      if (!shown) {
         const Expr room = add(sub(region_.read(device_.buffers[id].bytes), size), integer(1));
         strays = outside(byte_offset(region_, place), binary(Op::Max, room, integer(0)));
       }
       for (size_t axis = 0;
-           !access.in_bounds && device_.transfers.arrays[id].packed && axis < place.indexes.size();
-           ++axis) {
+           !shown && device_.transfers.arrays[id].packed && axis < place.indexes.size(); ++axis) {
         strays = either(strays, outside(place.indexes[axis], region_.arrays[id].extents[axis]));
       }
     }
-    Block result;
-    if (as_integer(strays) != 0) result.push_back(guard(strays, give_up_));
+    Block result{stmt};
     // Accumulated arrays are marked when the sums reach them.
     const bool marks = stmt.writes_memory() && facts_.arrays[id].sharing != Sharing::Accumulated;
-    result.push_back(stmt);
     if (marks) append(result, marks_for(device_, stmt));
+    if (as_integer(strays) == 0) return result;
+    if (device_.keeps_going) return {branch(strays, {device_.report_failure()}, std::move(result))};
+    result.insert(result.begin(), guard(strays, give_up_));
     return result;
   }
 

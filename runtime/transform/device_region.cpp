@@ -22,7 +22,13 @@ DeviceRegion::DeviceRegion(Region region, const analysis::Facts& facts,
       status(add_buffer("status")),
       state(add_buffer("state")),
       scratch(add_buffer("scratch")),
-      buffers(facts.arrays.size()) {}
+      buffers(facts.arrays.size()) {
+  this->region.loop().operands = {this->region.read(begin), this->region.read(end), integer(1)};
+}
+
+Stmt DeviceRegion::report_failure() const {
+  return store({status, {}, integer(0)}, integer(1, kI32));
+}
 
 VarId DeviceRegion::add_input(std::string name) {
   const VarId id = region.add_variable(std::move(name), kI64);

@@ -38,6 +38,7 @@ struct DeviceRegion {
   static ir::Expr group_number();
   int threads_per_group() const;
   static ir::Stmt barrier();
+  ir::Stmt report_failure() const;
 
   // A loop from 0 to `end` that the group's threads share out.
   ir::Stmt group_loop(ir::VarId counter, ir::Expr end, int64_t step, ir::Block body) const;
@@ -51,6 +52,7 @@ struct DeviceRegion {
   std::array<GridAxis, 3> grid;
   int64_t scratch_bytes = 0;      // For each thread.
   int64_t group_bytes = 0;        // Of Group arrays so far.
+  bool keeps_going = false;       // After a failed check, because barriers lie ahead.
   bool wants_few_groups = false;  // Each group has a fixed cost.
 };
 

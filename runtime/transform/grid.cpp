@@ -107,16 +107,15 @@ void choose_grid(DeviceRegion& device, int max_group_size) {
   std::ranges::copy(axes, device.grid.begin());
 }
 
-void share_out_loops(DeviceRegion& device) {
-  Stmt& outermost = device.region.loop();
-  outermost.operands[0] = device.region.read(device.begin);
-  outermost.operands[1] = device.region.read(device.end);
+void share_out_loops(DeviceRegion& device, int first_axis) {
   edit_stmts(device.region.body, [&](Stmt& loop) {
-    const auto* found = std::ranges::find(device.grid, loop.id, &GridAxis::loop);
+    const auto* found = std::ranges::find(device.grid.begin() + first_axis, device.grid.end(),
+                                          loop.id, &GridAxis::loop);
     if (loop.kind != Kind::For || loop.id == kNoStmt || found == device.grid.end()) return;
     const int axis = static_cast<int>(found - device.grid.begin());
     const Expr size = integer(found->group_size);
-    const Expr thread = add(mul(DeviceRegion::group_id(axis), size), DeviceRegion::thread_id(axis));
+    const Expr within = found->group_size == 1 ? integer(0) : DeviceRegion::thread_id(axis);
+    const Expr thread = add(mul(DeviceRegion::group_id(axis), size), within);
     loop.operands[0] = add(loop.operands[0], mul(thread, loop.operands[2]));
     loop.operands[2] = mul(mul(DeviceRegion::group_count(axis), size), loop.operands[2]);
     loop.number = 1;  // Working out an unrolled trip count would take a division.

@@ -12,7 +12,7 @@ std::vector<const ir::Stmt*> parallel_nest(const DeviceRegion& device);
 // touch neighbouring memory.
 void choose_grid(DeviceRegion& device, int max_group_size);
 
-// Makes each thread run its share of the grid's loops.
-void share_out_loops(DeviceRegion& device);
+// Makes each thread run its share of the grid's loops, from that axis on.
+void share_out_loops(DeviceRegion& device, int first_axis = 0);
 
 }  // namespace cyoffload::transform

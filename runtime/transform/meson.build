@@ -1,11 +1,13 @@
 runtime_sources += files(
   'accumulate.cpp',
   'buffers.cpp',
+  'closed_forms.cpp',
   'device_region.cpp',
   'grid.cpp',
   'group_reduce.cpp',
   'inductions.cpp',
   'inspector.cpp',
+  'jam.cpp',
   'prepare.cpp',
   'promote.cpp',
   'results.cpp',
@@ -13,4 +15,6 @@ runtime_sources += files(
   'simplify.cpp',
   'slice.cpp',
   'speculate.cpp',
+  'stage.cpp',
+  'tile.cpp',
 )
