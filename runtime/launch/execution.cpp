@@ -26,7 +26,13 @@ Execution::Execution(cpu::Pool& pool, Analysed& analysed, const cyoffload_call& 
     : pool_(pool),
       analysed_(analysed),
       call_(call),
-      variables_(ir::initial_values(*analysed.facts().region, call.arguments)) {}
+      variables_(ir::initial_values(*analysed.facts().region, call.arguments)) {
+  const ir::Region& region = *analysed.facts().region;
+  for (const ir::State& state : region.state) {
+    if (!region.variables[state.var].in)
+      variables_[state.var] = ir::evaluate(state.identity, variables_);
+  }
+}
 
 double Execution::run_on_cpu(int64_t end, const schedule::Estimate& estimate) {
   const auto start = Clock::now();

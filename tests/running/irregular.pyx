@@ -17,7 +17,7 @@ def scale_rows(const int[:] starts, const double[:] factors, double[:] data):
     cdef Py_ssize_t row, k
     for row in prange(factors.shape[0], nogil=True):
         for k in range(starts[row], starts[row + 1]):
-            data[k] = data[k] * factors[row]
+            data[k] = data[k] * factors[row] + 1
 
 
 def condensed_differences(const double[:] x, double[:] out):
