@@ -49,7 +49,7 @@ class Launch:
         names = region.built["slots"]
         code.putln(f"cyoffload_call {CALL};")
         code.putln(f"cyoffload_slot {SLOTS}[{max(len(names), 1)}];")
-        code.putln(f"int32_t {OUTCOME} = CYOFFLOAD_STOCK;")
+        code.putln(f"CYTHON_UNUSED int32_t {OUTCOME} = CYOFFLOAD_STOCK;")
         if self.lowered:
             for variable, bound in ((TRIPS, "nsteps"), (START, "start"), (STEP, "step")):
                 code.putln(f"CYTHON_UNUSED const int64_t {variable} = (int64_t)({bounds[bound]});")

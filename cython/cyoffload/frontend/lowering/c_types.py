@@ -19,7 +19,8 @@ _NAMED = {"bool": "bool", "npy_bool": "u8", "npy_float32": "f32", "npy_float64":
 # Nor need the declaration of a constant: libc's DBL_MAX is declared `float`.
 _MACROS = {
     r"(FLT_(MAX|MIN|EPSILON)|HUGE_VALF|INFINITY|NAN|NPY_(INFINITY|NAN)F)": "f32",
-    r"(DBL_(MAX|MIN|EPSILON)|HUGE_VAL|M_[A-Z0-9_]+|NPY_(INFINITY|NAN|PI\w*|E|EULER))": "f64",
+    r"(DBL_(MAX|MIN|EPSILON)|HUGE_VAL|NPY_(INFINITY|NAN|EULER))": "f64",
+    r"(M|NPY)_(E|PI(_[24])?|[12]_PI|2_SQRTPI|SQRT(1_)?2|LN(2|10)|LOG(2|10)E)": "f64",
     r"(S?CHAR|UCHAR|U?SHRT|INT|U?INT(8|16)|INT32)_(MAX|MIN)": "i32",
     r"UINT(32)?_MAX": "u32",
     r"(L?LONG|INT64|PY_SSIZE_T)_(MAX|MIN)": "i64",

@@ -34,7 +34,7 @@ def function(pattern: str) -> Callable[[Rule], Rule]:
 
 
 def call_library(frame: Frame, node: Any, callee: Function) -> Value:
-    name = re.sub(r"^(std::|npy_|__builtin_)", "", callee.cname)
+    name = re.sub(r"^(std::|npy_)", "", callee.cname)
     rule = next((rule for pattern, rule in _RULES if pattern.fullmatch(name)), None)
     if rule is None and {name, name.removesuffix("f")} & _arities().keys():
         rule = _libm
@@ -106,9 +106,9 @@ def _absolute(frame: Frame, node: Any, name: str, operands: list[Value]) -> Valu
     return abs(frame.builder.keep(cast(type, x)))
 
 
-@function(r"popcount(l|ll)?")
+@function(r"__builtin_popcount(l|ll)?")
 def _popcount(frame: Frame, node: Any, name: str, operands: list[Value]) -> Value:
-    x = cast("u32" if name == "popcount" else "u64", operands[0])
+    x = cast("u64" if name.endswith("l") else "u32", operands[0])
     return cast("i32", Scalar("popcount", x.type, (x,)))
 
 
@@ -196,10 +196,10 @@ def _of_ndarray(frame: Frame, node: Any, name: str, operands: list[Value]) -> Va
     return frame.host.input(hint, "i32" if name.endswith("NDIM") else "i64", (*text, ")"))
 
 
-@function(r"(un)?likely|expect")
+@function(r"(un)?likely|__builtin_expect")
 def _hint(frame: Frame, node: Any, name: str, operands: list[Value]) -> Value:
     value = operands[0]
-    return cast("i64", value) if name == "expect" else frame.truth(value)
+    return cast("i64", value) if name.endswith("expect") else frame.truth(value)
 
 
 @function(r"free|PyMem_RawFree")
