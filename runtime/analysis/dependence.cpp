@@ -125,10 +125,11 @@ bool store_the_same(const Facts& facts, const Access& a, const Access& b) {
 // What goes into the place of an access, apart from the loop's own counter.
 struct Ingredients {
   bool data = false;            // Values from memory, which may differ between iterations.
+  bool fixed_data = false;      // Values from memory that do not.
   bool nonlinear = false;       // Values that a launch could compute, but are not linear.
   bool varies = false;          // Anything that differs between iterations.
   bool mixes_counters = false;  // One index adds an inner counter to the loop's.
-  Affine inputs;                // At build time: the arguments' part.
+  std::vector<Affine> inputs;   // The part of each index that is the same in all iterations.
 };
 
 Ingredients ingredients_of(const Facts& facts, const Access& access, StmtId loop) {
@@ -138,6 +139,7 @@ Ingredients ingredients_of(const Facts& facts, const Access& access, StmtId loop
   std::vector<Affine> forms = access.indexes;
   forms.push_back(access.offset);
   for (const Affine& form : forms) {
+    Affine& inputs = found.inputs.emplace_back();
     found.varies |= (varies(form, facts.symbols) & bit) != 0;
     for (const Term& term : form.terms) {
       const Symbol& symbol = facts.symbols[term.symbol];
@@ -145,7 +147,8 @@ Ingredients ingredients_of(const Facts& facts, const Access& access, StmtId loop
         found.mixes_counters |= term.symbol > counter && form.factor_of(counter) != 0;
       } else if (term.symbol < counter ||
                  (facts.at_launch && is_invariant(facts, term.symbol, counter))) {
-        found.inputs = found.inputs + Affine{0, {term}};
+        inputs.terms.push_back(term);
+        found.fixed_data |= symbol.from_data;
       } else {
         (symbol.from_data ? found.data : found.nonlinear) = true;
       }
@@ -163,8 +166,7 @@ Verdict certainty(const Facts& facts, const Access& write, const Access& other, 
       (facts.at_launch || (!a.nonlinear && !b.nonlinear && write.certain && other.certain))) {
     return Verdict::Dependent;
   }
-  const bool unknown_distance =
-      facts.at_launch && a.inputs != b.inputs && from_data(a.inputs - b.inputs, facts.symbols);
+  const bool unknown_distance = a.inputs != b.inputs && (a.fixed_data || b.fixed_data);
   if (a.data || b.data || unknown_distance) return Verdict::Undecided;
   const bool exact = write.certain && other.certain && !a.nonlinear && !b.nonlinear;
   if (facts.at_launch) return exact ? Verdict::Dependent : Verdict::Undecided;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "analysis/access.hpp"
+
 namespace cyoffload::analysis {
 
 using namespace ir;
@@ -9,6 +11,7 @@ using namespace ir;
 namespace {
 
 constexpr size_t kMaxConstraints = 48;
+constexpr int kWidestElement = 8;
 
 template <class Item>
 void keep_common_prefix(std::vector<Item>& items, const std::vector<Item>& others) {
@@ -121,7 +124,13 @@ Known Values::evaluate(const Expr& expr, Path& path, bool& exact) {
                        !result.form->is_constant() && !looks_like_a_hash(*result.form);
   if (!trusted && (!result.form || !range(*result.form, path).within(range_of(type)))) {
     exact = false;
-    return unknown(type, result.varies, result.from_data);
+    // Wrapping keeps low bits that are zero, which is what shows an offset to be aligned.
+    Wide unit = result.form && type.bytes() == 8 ? kWidestElement : 1;
+    while (unit > 1 && !is_multiple(*result.form, unit)) unit /= 2;
+    const Range all = range_of(type);
+    return {.form = fresh({all.low / unit, all.high / unit}, result) * unit,
+            .varies = result.varies,
+            .from_data = result.from_data};
   }
   return result;
 }

@@ -69,7 +69,7 @@ void add_descriptor(BuiltRegion& built, const Source& source, const Descriptor& 
   };
   built.code += fmt::format(
       "static cyoffload_region {}_region = {{\n    sizeof(cyoffload_region), {}, {}, {}, {},\n    "
-      "{},\n    {}, {}, 0}};\n",
+      "{},\n    {}, {}, 0, {}, {}}};\n",
       descriptor.symbol, source.line, c_string(source.file), c_string(source.function),
       c_string_or_null(source.pin), c_string_or_null(region == nullptr ? built.reason : ""),
       fallback_of(descriptor), code, companion(descriptor.inspector), companion(descriptor.search));

@@ -4,6 +4,7 @@ runtime_sources += files(
   'kernel_source.cpp',
   'module.cpp',
   'obstacles.cpp',
+  'prepared.cpp',
   'sample.cpp',
 )
 

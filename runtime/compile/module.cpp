@@ -6,13 +6,11 @@
 #include "compile/cpu_code.hpp"
 #include "compile/entry.hpp"
 #include "compile/obstacles.hpp"
+#include "compile/prepared.hpp"
 #include "compile/sample.hpp"
 #include "ir/text.hpp"
-#include "ir/walk.hpp"
 #include "transform/inspector.hpp"
 #include "transform/prepare.hpp"
-#include "transform/search.hpp"
-#include "transform/slice.hpp"
 
 namespace cyoffload::compile {
 
@@ -72,19 +70,6 @@ std::string add_companion(BuiltRegion& built, const Source& source,
   add_cpu_code(built, analysis::analyse(region), descriptor.symbol);
   add_descriptor(built, source, descriptor);
   return descriptor.symbol;
-}
-
-struct Prepared {
-  Region region;
-  std::optional<Region> search;
-};
-
-Prepared prepare_with_search(const Region& as_written) {
-  if (any_stmt(as_written.body, [](const Stmt& stmt) { return stmt.kind == Kind::Leave; })) {
-    Region region = transform::prepare(transform::fail_on_leaving(as_written));
-    if (auto search = transform::slice(region, {})) return {std::move(region), std::move(search)};
-  }
-  return {transform::prepare(as_written), std::nullopt};
 }
 
 BuiltRegion compile_region(const Source& source) {

@@ -189,6 +189,9 @@ std::vector<Value> initial_values(const Region& region, const Value* arguments) 
   for (size_t id = 0; id < values.size(); ++id) {
     if (region.variables[id].in) values[id] = *arguments++;
   }
+  for (const State& state : region.state) {
+    if (!region.variables[state.var].in) values[state.var] = state.identity->value;
+  }
   return values;
 }
 

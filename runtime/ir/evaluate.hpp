@@ -18,7 +18,7 @@ Value evaluate(const Expr& expr, std::span<const Value> variables);
 // Runs a block of `set` and `if` statements.
 void execute(const Block& block, std::span<Value> variables);
 
-// A value for each variable: the launch's for `in` variables, and 0 for the rest.
+// A value for each variable: the launch's for `in` variables, the identity for other state, else 0.
 std::vector<Value> initial_values(const Region& region, const Value* arguments);
 
 // Wraps an integer to the type's width, or rounds a float to its precision.

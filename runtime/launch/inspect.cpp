@@ -10,8 +10,10 @@
 
 #include "ir/evaluate.hpp"
 #include "ir/text.hpp"
+#include "ir/walk.hpp"
 #include "launch/on_cpu.hpp"
 #include "transform/inspector.hpp"
+#include "transform/search.hpp"
 
 namespace cyoffload::launch {
 namespace {
@@ -199,7 +201,14 @@ int64_t search(const Companion& search, const Facts& facts, const cyoffload_call
   cyoffload_task task{.arguments = arguments.data(),
                       .end = may_look_ahead ? std::min(facts.trips, first_wave) : facts.trips};
   search.run_plainly(task);
-  if (task.error != 0) return task.stopped_at;
+  const bool may_look_back = ir::any_stmt(search.region.body, [](const ir::Stmt& stmt) {
+    return stmt.kind == ir::Kind::Fail && stmt.number == transform::kLooksBack;
+  });
+  // The original loop could not resume without the variables that it looks back to.
+  const auto usable = [&](int64_t iterations) {
+    return may_look_back && iterations < facts.trips ? 0 : iterations;
+  };
+  if (task.error != 0) return usable(task.stopped_at);
   int64_t done = task.end;
   if (done == facts.trips) return done;
   const Facts own = analysis::analyse(search.region, arguments.data());
@@ -218,7 +227,7 @@ int64_t search(const Companion& search, const Facts& facts, const cyoffload_call
     done = outcome.stopped_at;
     if (outcome.error != 0) break;
   }
-  return done;
+  return usable(done);
 }
 
 }  // namespace cyoffload::launch

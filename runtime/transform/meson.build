@@ -11,6 +11,7 @@ runtime_sources += files(
   'prepare.cpp',
   'promote.cpp',
   'results.cpp',
+  'reuse.cpp',
   'search.cpp',
   'simplify.cpp',
   'slice.cpp',

@@ -5,6 +5,7 @@
 #include "ir/walk.hpp"
 #include "transform/inductions.hpp"
 #include "transform/results.hpp"
+#include "transform/reuse.hpp"
 #include "transform/simplify.hpp"
 
 namespace cyoffload::transform {
@@ -76,7 +77,7 @@ void drop_unused_variables(Region& region) {
 }  // namespace
 
 Region prepare(Region region) {
-  region = join_temporaries(simplify(std::move(region)));
+  region = join_temporaries(simplify(reuse_values(simplify(std::move(region)))));
   return finalise(make_results_explicit(simplify(solve_inductions(std::move(region)))));
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ir/walk.hpp"
+#include "transform/search.hpp"
 #include "transform/simplify.hpp"
 
 namespace cyoffload::transform {
@@ -13,7 +14,7 @@ namespace {
 
 bool only_fails(const Stmt& stmt) {
   return stmt.kind == Kind::If && stmt.otherwise.empty() && stmt.body.size() == 1 &&
-         stmt.body[0].kind == Kind::Fail;
+         stmt.body[0].kind == Kind::Fail && stmt.body[0].number < kLooksBack;
 }
 
 bool reads_any(const Stmt& stmt, const std::set<VarId>& variables) {
@@ -85,11 +86,9 @@ std::optional<Region> slice(Region region, const std::set<ArrayId>& watched) {
   region.merge.clear();
   for (Variable& var : region.variables) var.out = var.reorder = false;
   replace_stmts(region.body, [&](Stmt stmt) { return without_effect(std::move(stmt), watched); });
-  if (!watched.empty()) {
-    drop_idle_checks(region);
-    region = simplify(std::move(region));
-    take_both_branches(region, tainted_by(region, written));
-  }
+  drop_idle_checks(region);
+  region = simplify(std::move(region));
+  take_both_branches(region, tainted_by(region, written));
   region = simplify(std::move(region));
   const bool needs_written = any_stmt(region.body, [&](const Stmt& stmt) {
     return stmt.kind == Kind::Load &&

@@ -184,7 +184,8 @@ class Tiler {
         const bool is_state =
             part.assigns() && std::ranges::count(region_.state, part.var, &State::var) > 0;
         return part.writes_memory() || is_state ||
-               (part.kind == Kind::Load && variation.of_own_parts({.place = part.place}) == 3);
+               (part.kind == Kind::Load &&
+                variation.of_own_parts({.kind = Kind::Store, .place = part.place}) == 3);
       });
       if (acts && inside) stmt = branch(valid_, {std::move(stmt)});
       inside |= stmt.kind == Kind::Set && stmt.var == valid_->id;

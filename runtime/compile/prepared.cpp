@@ -1,0 +1,53 @@
+#include "compile/prepared.hpp"
+
+#include <algorithm>
+
+#include "analysis/facts.hpp"
+#include "ir/walk.hpp"
+#include "transform/prepare.hpp"
+#include "transform/search.hpp"
+#include "transform/simplify.hpp"
+#include "transform/slice.hpp"
+
+namespace cyoffload::compile {
+
+using namespace ir;
+
+namespace {
+
+// In the order of the text.
+bool is_assigned_before_it_is_read(const Region& region, VarId id) {
+  bool read = false;
+  any_stmt(region.body, [&](const Stmt& stmt) {
+    for_each_read(stmt, [&](VarId other) { read |= other == id; });
+    return read || (stmt.assigns() && stmt.var == id);
+  });
+  return !read;
+}
+
+// The variables that analysis takes to be carried, although every iteration may in fact assign
+// them.
+std::set<VarId> doubtful_variables(const Region& region) {
+  const analysis::Facts facts = analysis::analyse(region);
+  std::set<VarId> doubtful;
+  for (const auto& [id, line] : facts.stmts[region.loop().id].carried) {
+    if (!region.variables[id].out && is_assigned_before_it_is_read(region, id)) doubtful.insert(id);
+  }
+  return doubtful;
+}
+
+}  // namespace
+
+Prepared prepare_with_search(const Region& as_written) {
+  const bool leaves =
+      any_stmt(as_written.body, [](const Stmt& stmt) { return stmt.kind == Kind::Leave; });
+  Region region = transform::prepare(leaves ? transform::fail_on_leaving(as_written) : as_written);
+  const std::set<VarId> doubtful = doubtful_variables(region);
+  if (!leaves && doubtful.empty()) return {std::move(region), std::nullopt};
+  region = transform::finalise(
+      transform::simplify(transform::fail_on_looking_back(std::move(region), doubtful)));
+  if (auto search = transform::slice(region, {})) return {std::move(region), std::move(search)};
+  return {transform::prepare(as_written), std::nullopt};
+}
+
+}  // namespace cyoffload::compile
