@@ -18,7 +18,7 @@ Accesses accesses_of(const Facts& facts, const Transfers& transfers, ArrayId arr
 Range reach(const Facts& facts, const Transfer& transfer, const Accesses& accesses, int axis,
             int64_t begin, int64_t end) {
   const Affine counter = Affine::of(facts.counter());
-  const Constraints iterations{counter + -begin, counter * -1 + (end - 1)};
+  const Constraints iterations{counter - Affine{begin, {}}, Affine{end - 1, {}} - counter};
   if (transfer.written) {
     const Interval& interval = (*transfer.written)[axis];
     return {range_of(interval.first, facts.symbols, iterations).low,

@@ -86,6 +86,12 @@ void add_parameters(Signature& signature, const DeviceRegion& device) {
   signature.add_buffer(device.scratch, {Scratch});
 }
 
+// NVRTC has no system headers.
+constexpr const char* kCudaTypes =
+    "typedef signed char i8; typedef short i16; typedef int i32; typedef long long i64;\n"
+    "typedef unsigned char u8; typedef unsigned short u16; typedef unsigned u32;\n"
+    "typedef unsigned long long u64;\n";
+
 std::string opencl_pragmas(const Target& target, bool contract) {
   std::string text = contract ? "" : "#pragma OPENCL FP_CONTRACT OFF\n";
   if (target.doubles) text += "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n";
@@ -109,10 +115,11 @@ void write_source(Kernel& kernel, const DeviceRegion& device, const Target& targ
                             device.threads_per_group())
               : fmt::format("__kernel __attribute__((reqd_work_group_size({}, {}, {}))) void",
                             grid[0].group_size, grid[1].group_size, grid[2].group_size);
-  kernel.source = fmt::format(
-      "{}{}\n{} {}(\n    {}) {{\n{}{}}}\n", is_cuda ? "" : opencl_pragmas(target, kernel.contract),
-      fmt::join(printer.definitions(), ""), head, kKernelName,
-      fmt::join(signature.declarations, ",\n    "), signature.unpacking, body);
+  kernel.source =
+      fmt::format("{}{}\n{} {}(\n    {}) {{\n{}{}}}\n",
+                  is_cuda ? kCudaTypes : opencl_pragmas(target, kernel.contract),
+                  fmt::join(printer.definitions(), ""), head, kKernelName,
+                  fmt::join(signature.declarations, ",\n    "), signature.unpacking, body);
   kernel.parameters = std::move(signature.parameters);
 }
 

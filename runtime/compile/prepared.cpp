@@ -46,8 +46,14 @@ Prepared prepare_with_search(const Region& as_written) {
   if (!leaves && doubtful.empty()) return {std::move(region), std::nullopt};
   region = transform::finalise(
       transform::simplify(transform::fail_on_looking_back(std::move(region), doubtful)));
-  if (auto search = transform::slice(region, {})) return {std::move(region), std::move(search)};
-  return {transform::prepare(as_written), std::nullopt};
+  std::optional<Region> search = transform::slice(region, {});
+  if (!search) return {transform::prepare(as_written), std::nullopt};
+  // The conditions stay, so that the region has every argument that its search needs.
+  replace_stmts(region.body, [](Stmt stmt) {
+    const bool searched_for = stmt.kind == Kind::Fail && stmt.number >= transform::kLooksBack;
+    return searched_for ? Block{} : Block{std::move(stmt)};
+  });
+  return {transform::finalise(std::move(region)), std::move(search)};
 }
 
 }  // namespace cyoffload::compile

@@ -8,21 +8,12 @@ using namespace ir;
 
 namespace {
 
-constexpr TypeNames kTypes = {"bool",
-                              "signed char",
-                              "short",
-                              "int",
-                              "long long",
-                              "unsigned char",
-                              "unsigned short",
-                              "unsigned int",
-                              "unsigned long long",
-                              "float",
-                              "double"};
+constexpr TypeNames kTypes = {"bool", "i8",  "i16", "i32",   "i64",   "u8",
+                              "u16",  "u32", "u64", "float", "double"};
 
 std::string reinterpret(Type to, Type from) {
   if (to == kF32) return "__int_as_float((int)$0)";
-  if (to == kF64) return "__longlong_as_double((long long)$0)";
+  if (to == kF64) return "__longlong_as_double((i64)$0)";
   return fmt::format("(({}){}($0))", name_in(kTypes, to),
                      from == kF32 ? "__float_as_int" : "__double_as_longlong");
 }
