@@ -43,15 +43,15 @@ def compile_module(source, *, offload, openmp=False, cplus=False):
         with tempfile.TemporaryDirectory(dir=CACHE) as folder:
             c_file = Path(folder, "module.cpp" if cplus else "module.c")
             cython = [sys.executable, "-c", _HOOK * offload + _CYTHON, "-3", *["--cplus"] * cplus]
-            _run([*cython, "--module-name", source.stem, source, "-o", c_file])
+            run([*cython, "--module-name", source.stem, source, "-o", c_file])
             # libgomp is for sources that call it, which link with it even without -fopenmp.
-            _run([*command, c_file, "-o", Path(folder, "module.so"), "-lm", "-lgomp"])
+            run([*command, c_file, "-o", Path(folder, "module.so"), "-lm", "-lgomp"])
             Path(folder, "module.so").replace(library)
     return library
 
 
-def _run(command):
-    done = subprocess.run(command, capture_output=True, text=True, check=False)
+def run(command, **options):
+    done = subprocess.run(command, capture_output=True, text=True, check=False, **options)
     assert done.returncode == 0, done.stdout + done.stderr
 
 

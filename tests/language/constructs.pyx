@@ -17,6 +17,12 @@ cdef extern from "<complex.h>" nogil:
     double complex clog(double complex)
     double complex csqrt(double complex)
 
+cdef extern from *:
+    """
+    typedef long long misdeclared_t;
+    """
+    ctypedef int misdeclared_t
+
 cdef struct Vector:
     double x
     double y
@@ -150,6 +156,34 @@ def shared_scratch(double[:, :] a, double[:] out):
         for k in range(3):
             d[k] = a[i, k] - 1
         out[i] = d[0] * d[1] + d[2]
+
+
+cdef double fibonacci(double first, int steps) noexcept nogil:
+    cdef double[2] even, odd
+    cdef double* now = even
+    cdef double* later = odd
+    now[0], now[1] = first, 1
+    for _ in range(steps):
+        later[0], later[1] = now[0] + now[1], now[0]
+        now, later = later, now
+    return now[0]
+
+
+def swapped_buffers(double[:, :] a, double[:] out):
+    cdef Py_ssize_t i
+    cdef double[WIDTH] memory
+    cdef double* rows[1]
+    rows[0] = memory
+    for i in prange(a.shape[0], nogil=True):
+        rows[threadid()][0] = a[i, 0]
+        out[i] = fibonacci(rows[threadid()][0], i % 5)
+
+
+def misdeclared(int64_t[:] out):
+    cdef Py_ssize_t i
+    cdef misdeclared_t factor = 1 << 30
+    for i in prange(out.shape[0], nogil=True):
+        out[i] = factor * factor
 
 
 def thread_rows(int[:] bins, int64_t[:, :] rows):

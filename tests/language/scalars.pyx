@@ -206,6 +206,20 @@ def optional(double[:] x, double[:] weights, double[:] out):
         out[i] = x[i] if weights is None else x[i] * weights[i]
 
 
+@cython.boundscheck(True)
+@cython.nonecheck(True)
+def caught(double[:] x, double[:] out, bint bound):
+    cdef Py_ssize_t i = -1
+    cdef double[:] weights
+    if bound:
+        weights = out
+    try:
+        for i in prange(20, nogil=True):
+            out[i] = x[i] + weights.shape[0]
+    except IndexError:
+        return i
+
+
 def kernel(double[:] local, int half):
     cdef int größe
     for größe in prange(half, nogil=True):

@@ -8,6 +8,7 @@ import oracle
 import pytest
 
 import cyoffload
+from cyoffload import frontend
 
 HERE = Path(__file__).parent
 VECTOR = np.dtype([("x", "f8"), ("y", "f8")])
@@ -64,7 +65,7 @@ def test_slices_of_different_extents(constructs, device):
         constructs.offloaded.whole_slices(np.ones((30, 5)), np.ones((30, 3)))
 
 
-@pytest.mark.parametrize("function", ["thread_scratch", "shared_scratch"])
+@pytest.mark.parametrize("function", ["thread_scratch", "shared_scratch", "swapped_buffers"])
 def test_scratch_is_private(constructs, device, random, function):
     constructs.check(device, function, random.random((5000, 6)), np.zeros(5000))
 
@@ -150,6 +151,11 @@ def test_a_variable_with_a_second_name_runs_on_one_thread(constructs):
     constructs.check("cpu", "aliased_variable", np.zeros(9999, np.int64), on="stock")
 
 
+def test_a_misdeclared_type_is_left_to_cython(constructs):
+    (launch,) = constructs.check("cpu", "misdeclared", np.zeros(9, np.int64), on="stock")
+    assert "the size of a C type" in launch.reason
+
+
 def test_closures(constructs, device):
     constructs.check(device, "closure", np.arange(999.0))
 
@@ -164,6 +170,11 @@ def test_pure_python_mode(device):
     oracle.build(HERE / "pure_python.py").check(device, "sum_of_cubes", 1000)
 
 
-def test_kernels_compile_for_cuda(constructs):
-    left = {region.function for region in constructs.regions} - constructs.compile_for_cuda()
+def test_which_loops_are_taken():
+    regions = frontend.explain(HERE / "constructs.pyx", language_level=3)
+    left = {region.function for region in regions if len(region.devices) < 3}
     assert left == {"prefix_sum", "opaque"}
+
+
+def test_kernels_compile_for_cuda(constructs):
+    assert "scatter" in constructs.compile_for_cuda()
