@@ -36,9 +36,9 @@ def copy_of(source: np.ndarray) -> np.ndarray:
 
 def differing_share(actual: np.ndarray, expected: np.ndarray, rtol: float, atol: float) -> float:
     def count(a: np.ndarray, b: np.ndarray) -> int:
-        return (
-            0 if np.array_equal(a, b) else a.size - np.count_nonzero(np.isclose(a, b, rtol, atol))
-        )
+        if np.array_equal(a, b):  # The usual case, and ten times as quick.
+            return 0
+        return int(np.count_nonzero(~np.isclose(a, b, rtol, atol)))
 
     return sum(in_pieces(count, actual, expected)) / expected.size
 

@@ -52,7 +52,7 @@ class Installation:
         wrap = [sys.executable, "-m", "cyoffload", "wrap"] if offload else []
         self.must_run(
             *wrap,
-            *[self.python, "-m", "pip", "install", "--no-build-isolation", self.source],
+            *(self.python, "-m", "pip", "install", "--no-build-isolation", self.source),
             CFLAGS=f"{cflags} -g0",
             CXXFLAGS=f"{cflags} -g0",
             CYOFFLOAD_REPORT=str(self.report),

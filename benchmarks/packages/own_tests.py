@@ -25,7 +25,7 @@ def run_tests(installation: Installation, pin: str) -> Run:
     counts = folder / "counts.json"
     counts.unlink(missing_ok=True)
     status = installation.run(
-        *[installation.python, "-m", "pytest", "-q", "-p", "launch_counter"],
+        *(installation.python, "-m", "pytest", "-q", "-p", "launch_counter"),
         *shlex.split(installation.package.tests),
         cwd=folder,
         CYOFFLOAD_DEVICE=pin,
