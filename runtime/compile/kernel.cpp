@@ -8,6 +8,7 @@
 #include "ir/walk.hpp"
 #include "transform/accumulate.hpp"
 #include "transform/buffers.hpp"
+#include "transform/fence.hpp"
 #include "transform/grid.hpp"
 #include "transform/group_reduce.hpp"
 #include "transform/promote.hpp"
@@ -160,6 +161,7 @@ Kernel make_kernel(const Facts& facts, const analysis::Transfers& transfers, con
   transform::bind_buffers(device);
   transform::reduce_in_groups(device);
   transform::share_updates(device, target.group_memory);
+  if (target.language == emit::Language::OpenCL) transform::fence_barriers(device.region.body);
   describe_launch(kernel, device);
   write_source(kernel, device, target);
   return kernel;

@@ -3,6 +3,7 @@ runtime_sources += files(
   'buffers.cpp',
   'closed_forms.cpp',
   'device_region.cpp',
+  'fence.cpp',
   'grid.cpp',
   'group_reduce.cpp',
   'inductions.cpp',

@@ -19,10 +19,10 @@ def distances(const double[:, :] x, const double[:, :] y, double[:, :] out):
             d = 0
             for k in range(x.shape[1]):
                 d = d + (x[i, k] - y[j, k]) ** 2
-            out[i, j] = sqrt(d)
+            out[i, j] += sqrt(d)
 
 
-def product(const float[:, :, :] a, const float[:, :] b, float[:, :, :] c):
+def product(const double[:, :, :] a, const double[:, :] b, double[:, :, :] c):
     cdef Py_ssize_t batch, i, j, k
     for batch in prange(a.shape[0], nogil=True):
         for i in range(a.shape[1]):

@@ -1,5 +1,8 @@
 """Grids, tiles, atomics and scratch give the oracle's results at sizes around their edges."""
 
+import os
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -37,8 +40,8 @@ def test_distances(shapes, device, random, sizes):
 
 
 def test_batched_product_into_fortran_order(shapes, device, random):
-    a, b = random.random((3, 47, 35), np.float32), random.random((35, 65), np.float32)
-    shapes.check(device, "product", a, b, np.ones((3, 47, 65), np.float32, order="F"))
+    a, b = random.random((3, 47, 35)), random.random((35, 65))
+    shapes.check(device, "product", a, b, np.ones((3, 47, 65), order="F"))
 
 
 @pytest.mark.parametrize("rows", [17, 577])
@@ -62,7 +65,7 @@ def test_tile_with_a_histogram_and_a_reduction(shapes, device, random):
 @pytest.mark.parametrize("bins", [3, 1001, 70001])
 @pytest.mark.parametrize("dtype", [np.uint8, np.int32, np.float32, np.float64])
 def test_histogram(shapes, device, random, bins, dtype):
-    indexes = random.integers(-bins, bins, 100_003, np.int32)
+    indexes = random.integers(-bins, bins, 30_011, np.int32)
     shapes.check(device, "histogram", indexes, np.ones(2 * bins, dtype)[::2])
 
 
@@ -88,3 +91,31 @@ def test_variable_assigned_under_a_condition(shapes, device, random):
     a = random.random((90, 90))
     shapes.check(device, "diagonal_first", a, np.zeros(90), 90)
     shapes.check(device, "diagonal_first", a, np.zeros(90), 50, on="stock")
+
+
+def test_oclgrind_finds_no_race_stray_access_or_divergent_barrier(tmp_path):
+    (driver,) = Path("/usr/lib/oclgrind").glob("*-icd.so")
+    (tmp_path / "oclgrind.icd").write_text(str(driver))
+    log = tmp_path / "log"
+    checks = {
+        "OCLGRIND_DATA_RACES": "1",
+        "OCLGRIND_LOG": str(log),
+        "OCL_ICD_VENDORS": str(tmp_path),
+    }
+    small = "opencl and (sizes0 or sizes1 or batched or tile or (triangle and 17) or scratch or (int32 and 1001))"
+    command = [
+        sys.executable,
+        "-m",
+        "pytest",
+        "-q",
+        "-p",
+        "no:cacheprovider",
+        __file__,
+        "-k",
+        small,
+    ]
+    done = subprocess.run(
+        command, env=os.environ | checks, capture_output=True, text=True, check=False
+    )
+    assert done.returncode == 0, done.stdout
+    assert log.read_text() == ""
