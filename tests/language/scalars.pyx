@@ -145,7 +145,7 @@ def reductions(int64_t[:] a, double[:] x):
     return total, product, mask, parity, any_, less
 
 
-def search(int[:] a, int wanted, bint returns):
+def search(int[:] a, int wanted, bint returns, int[:] passed):
     cdef Py_ssize_t i = -1
     for i in prange(a.shape[0], nogil=True):
         if a[i] == wanted:
@@ -153,6 +153,7 @@ def search(int[:] a, int wanted, bint returns):
                 with gil:
                     return "returned", i
             break
+        passed[i] += 1
     else:
         with gil:
             return "absent", i

@@ -84,11 +84,7 @@ def test_reductions(scalars, device, random):
 @pytest.mark.parametrize(("wanted", "returns"), [(600, False), (600, True), (-1, False)])
 def test_the_lowest_break_or_return_wins(scalars, device, wanted, returns):
     a = np.arange(5000, dtype=np.intc) % 1000
-    with cyoffload.device(device), cyoffload.trace() as trace:
-        assert scalars.offloaded.search(a, wanted, returns) == scalars.oracle.search(
-            a, wanted, returns
-        )
-    assert trace.launches[0].device == device
+    scalars.check(device, "search", a, wanted, returns, np.zeros_like(a))
 
 
 @pytest.mark.parametrize(("row", "column"), [(None, None), (5, 0), (0, -8), (-6, 7)])
