@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "analysis/dependence.hpp"
 #include "ir/sexpr.hpp"
 #include "ir/text.hpp"
 #include "ir/walk.hpp"
@@ -24,6 +25,21 @@ constexpr std::pair<std::string_view, std::set<int> Assumptions::*> kLists[] = {
 
 }  // namespace
 
+Verdict conflicts_within(const Facts& facts, StmtId loop, ArrayId array) {
+  const auto inside = [&](const Access& access) { return std::ranges::count(access.loops, loop); };
+  Verdict worst = Verdict::Independent;
+  for (const Access& write : facts.accesses) {
+    if (write.array() != array || !write.stmt->writes_memory() || !inside(write)) continue;
+    for (const Access& other : facts.accesses) {
+      const bool related = other.array() == array ||
+                           std::ranges::count(facts.arrays.at(array).aliases, other.array());
+      if (related && inside(other))
+        worst = std::max(worst, compare_iterations(facts, write, other, loop));
+    }
+  }
+  return worst;
+}
+
 std::string to_text(const Assumptions& assumptions) {
   std::string text = assumptions.unaliased ? "(unaliased)" : "";
   for (const auto& [name, list] : kLists) {
@@ -32,6 +48,8 @@ std::string to_text(const Assumptions& assumptions) {
   }
   for (const auto& [id, value] : assumptions.equals)
     text += fmt::format("(equals {} {})", id, value);
+  for (const auto& [loop, array] : assumptions.unconflicted)
+    text += fmt::format("(unconflicted {} {})", loop, array);
   return "(" + text + ")";
 }
 
@@ -46,6 +64,8 @@ Assumptions parse_assumptions(std::string_view text) {
         (assumptions.*list->second).insert(static_cast<int>(item[k].integer()));
     } else if (item.head() == "equals") {
       assumptions.equals[static_cast<VarId>(item[1].integer())] = item[2].integer();
+    } else if (item.head() == "unconflicted") {
+      assumptions.unconflicted.emplace(item[1].integer(), item[2].integer());
     } else if (item.head() == "unaliased") {
       assumptions.unaliased = true;
     } else {
@@ -64,6 +84,9 @@ bool hold(const Assumptions& assumptions, const Facts& facts) {
   const auto is_separate = [&](ArrayId id) {
     return facts.arrays.at(id).sharing <= Sharing::Separate;
   };
+  const auto is_unconflicted = [&](const auto& entry) {
+    return conflicts_within(facts, entry.first, entry.second) == Verdict::Independent;
+  };
   return all_of(
              assumptions.equals,
              [&](const auto& entry) { return facts.values.at(entry.first).i == entry.second; }) &&
@@ -71,7 +94,8 @@ bool hold(const Assumptions& assumptions, const Facts& facts) {
          all_of(assumptions.exact, [&](StmtId id) { return facts.stmts.at(id).exact; }) &&
          all_of(assumptions.separate, is_separate) &&
          !(assumptions.unaliased && std::ranges::any_of(facts.arrays, &ArrayFacts::aliased)) &&
-         all_of(assumptions.independent, is_independent);
+         all_of(assumptions.independent, is_independent) &&
+         all_of(assumptions.unconflicted, is_unconflicted);
 }
 
 }  // namespace cyoffload::analysis

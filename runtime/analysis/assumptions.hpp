@@ -17,7 +17,11 @@ struct Assumptions {
   std::map<ir::VarId, int64_t> equals;  // `in` variables, such as strides.
   std::set<ir::ArrayId> separate;       // These are Sharing::Separate.
   bool unaliased = false;               // No array is `aliased`.
+  std::set<std::pair<ir::StmtId, ir::ArrayId>> unconflicted;  // See `conflicts_within`.
 };
+
+// Whether one iteration of an inner loop may touch an element of the array that another writes.
+Verdict conflicts_within(const Facts& facts, ir::StmtId loop, ir::ArrayId array);
 
 // Modules embed this text.
 std::string to_text(const Assumptions& assumptions);

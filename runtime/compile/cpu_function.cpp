@@ -89,11 +89,10 @@ Region bind_to_task(Region region) {
   loop.operands = {task_field("begin"), task_field("end"), integer(1)};
   const int stop = region.add_label();
   replace_stmts(loop.body, [&](Stmt stmt) -> Block {
-    // A launch that could reach `leave` is left to the original loop.
-    if (stmt.kind == Kind::Leave) return {exit_to(stop)};
-    if (stmt.kind != Kind::Fail) return {std::move(stmt)};
-    return {effect(intrinsic("CYOFFLOAD_FAIL", kI32,
-                             {integer(stmt.number, kI32), region.read(loop.var)})),
+    if (stmt.kind != Kind::Fail && stmt.kind != Kind::Leave) return {std::move(stmt)};
+    // No launch that could reach `leave` runs this code.
+    const Expr code = integer(stmt.kind == Kind::Fail ? stmt.number : INT32_MAX, kI32);
+    return {effect(intrinsic("CYOFFLOAD_FAIL", kI32, {code, region.read(loop.var)})),
             exit_to(stop)};
   });
   region.body.clear();

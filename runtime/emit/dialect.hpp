@@ -25,6 +25,7 @@ struct Dialect {
   std::string global_space, group_space;  // Qualify pointers.
   std::string group_declaration;          // Qualifies a Group array.
   Spelling unlikely;                      // Wraps `$0`, the condition of a guard.
+  std::string local_declaration = "";     // Qualifies a Local array.
 };
 
 // For C, this is portable scalar code.

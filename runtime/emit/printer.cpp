@@ -86,9 +86,10 @@ std::string Printer::declarations(const Block& block) {
     const Array& memory = region_.arrays[id];
     if (memory.on_host() || memory.itemsize == 0) continue;
     const bool shared = memory.storage == Storage::Group;
-    text += fmt::format("  {0}{1} {2}_words[{3}];\n  {4}char* const {2} = ({4}char*){2}_words;\n",
-                        shared ? dialect_.group_declaration : "", type(kI64), array(id),
-                        (memory.itemsize + 7) / 8, shared ? dialect_.group_space : "");
+    text +=
+        fmt::format("  {0}{1} {2}_words[{3}];\n  {4}char* const {2} = ({4}char*){2}_words;\n",
+                    shared ? dialect_.group_declaration : dialect_.local_declaration, type(kI64),
+                    array(id), (memory.itemsize + 7) / 8, shared ? dialect_.group_space : "");
   }
   return text;
 }

@@ -24,7 +24,9 @@ constexpr Wide kMostLocalBytes = Wide{1} << 40;
 
 int32_t processor_instruction_set() {
 #if defined(__x86_64__)
-  if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("bmi2")) return CYOFFLOAD_BASELINE;
+  if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("bmi2") ||
+      !__builtin_cpu_supports("fma"))
+    return CYOFFLOAD_BASELINE;
   const bool avx512 = __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512dq") &&
                       __builtin_cpu_supports("avx512bw");
   return avx512 ? CYOFFLOAD_AVX512 : CYOFFLOAD_AVX2;

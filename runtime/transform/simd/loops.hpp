@@ -1,0 +1,36 @@
+// Questions about loops that the SIMD transforms share.
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "ir/region.hpp"
+
+namespace cyoffload::transform {
+
+// The `for` statement with that id, or null.
+const ir::Stmt* find_loop(const ir::Block& block, ir::StmtId id);
+ir::Stmt* find_loop(ir::Block& block, ir::StmtId id);
+
+// Replaces the `for` statement with that id.
+void replace_loop(ir::Block& block, ir::StmtId id,
+                  const std::function<ir::Block(ir::Stmt)>& replace);
+
+// Its counter, and what its body assigns.
+std::set<ir::VarId> changed_by(const ir::Stmt& loop);
+
+bool mentions_any(const ir::Expr& expr, const std::set<ir::VarId>& variables);
+bool has_loop(const ir::Block& block);
+std::set<ir::ArrayId> written_in(const ir::Block& block);
+
+// Whether evaluating it may trap: integer division by what could be 0 or -1.
+bool may_trap(const ir::Expr& expr);
+
+// Makes every loop count by 1.
+ir::Region normalise_steps(ir::Region region);
+
+// Writes the short integer expressions that give indexes and bounds in place of their variables,
+// so that each shows which counters it depends on.
+ir::Region inline_indexes(ir::Region region);
+
+}  // namespace cyoffload::transform

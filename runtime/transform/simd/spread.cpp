@@ -1,0 +1,141 @@
+#include "transform/simd/spread.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "analysis/liveness.hpp"
+#include "ir/walk.hpp"
+#include "transform/results.hpp"
+#include "transform/simd/loops.hpp"
+#include "transform/simd/shapes.hpp"
+
+namespace cyoffload::transform {
+
+using namespace ir;
+
+namespace {
+
+class Spreader {
+ public:
+  Spreader(Region& region, StmtId loop)
+      : region_(region), loop_(loop), number_(region.read(region.add_variable("partial", kI64))) {}
+
+  // `incoming` receives each partial result before the merge.
+  void add(VarId id, const Expr& identity, VarId incoming) {
+    const Variable var = region_.variables[id];
+    const Type stored = var.type.is_bool() ? kI32 : var.type;
+    const ArrayId array = region_.add_array(
+        {.name = var.name, .storage = Storage::Local, .itemsize = kPartials * stored.bytes()});
+    const auto at = [&](const Expr& number) {
+      return Place{array, {}, mul(number, integer(stored.bytes()))};
+    };
+    const auto read = [&](VarId into, const Expr& number) -> Block {
+      const Expr held = region_.read(region_.add_variable(var.name, stored));
+      return {load(held->id, stored, at(number)), set(into, cast(var.type, held))};
+    };
+    starts_.push_back(store(at(number_), cast(stored, identity)));
+    append(ends_, read(incoming, number_));
+
+    Stmt& loop = *find_loop(region_.body, loop_);
+    const Expr own = region_.read(region_.add_variable(var.name, var.type));
+    Block body = read(own->id, partial_number(region_, loop));
+    append(body, duplicate(region_, loop.body, {{id, own->id}}));
+    body.push_back(store(at(partial_number(region_, loop)), cast(stored, own)));
+    loop.body = std::move(body);
+  }
+
+  // Puts the start and the merge around `block`.
+  Block around(Block block, Block merge) {
+    if (starts_.empty()) return block;
+    append(ends_, std::move(merge));
+    block.insert(block.begin(), each_partial(std::move(starts_)));
+    block.push_back(each_partial(std::move(ends_)));
+    return block;
+  }
+
+ private:
+  Stmt each_partial(Block body) const {
+    return for_loop(number_->id, integer(0), integer(kPartials), integer(1), std::move(body));
+  }
+
+  Region& region_;
+  StmtId loop_;
+  Expr number_;
+  Block starts_, ends_;
+};
+
+// Partial results are numbered from the loop's start, which its body may assign.
+void fix_start(Region& region, StmtId id) {
+  const Stmt& loop = *find_loop(region.body, id);
+  if (!mentions_any(loop.operands[0], changed_by(loop))) return;
+  const VarId start = region.add_variable("start", kI64);
+  replace_loop(region.body, id, [&](Stmt stmt) -> Block {
+    return {set(start, std::exchange(stmt.operands[0], region.read(start))), std::move(stmt)};
+  });
+}
+
+// Integers wrap alike in any type that is wide enough.
+const Expr& without_widening(const Expr& expr, Type type) {
+  const bool resizes =
+      expr->op == Op::Cast && expr->type.is_integer() && expr->operands[0]->type.is_integer();
+  return resizes && expr->operands[0]->type.bytes() >= type.bytes() &&
+                 expr->type.bytes() >= type.bytes()
+             ? without_widening(expr->operands[0], type)
+             : expr;
+}
+
+bool adds_to(const Expr& value, const Expr& var) {
+  const Expr& sum = without_widening(value, var->type);
+  if (same(sum, var)) return true;
+  if (sum->op != Op::Add && sum->op != Op::Sub) return false;
+  const Expr &left = sum->operands[0], &right = sum->operands[1];
+  if (!mentions(right, var->id)) return adds_to(left, var);
+  return sum->op == Op::Add && !mentions(left, var->id) && adds_to(right, var);
+}
+
+bool is_sum(const Stmt& loop, const Expr& var) {
+  return !any_stmt(loop.body, [&](const Stmt& stmt) {
+    bool used = stmt.assigns() && stmt.var == var->id;
+    for_each_read(stmt, [&](VarId id) { used |= id == var->id; });
+    return used &&
+           !(stmt.kind == Kind::Set && stmt.var == var->id && adds_to(stmt.operands[0], var));
+  });
+}
+
+}  // namespace
+
+Region spread_state(Region region, StmtId loop, const std::set<VarId>& state) {
+  std::set<VarId> spread;
+  std::ranges::set_intersection(state, changed_by(*find_loop(region.body, loop)),
+                                std::inserter(spread, spread.end()));
+  if (spread.empty()) return region;
+  fix_start(region, loop);
+  Spreader spreader(region, loop);
+  for (const State& entry : region.state) {
+    if (spread.contains(entry.var)) spreader.add(entry.var, entry.identity, entry.incoming);
+  }
+  Block merge = region.merge;
+  std::erase_if(
+      merge, [&](const Stmt& stmt) { return !std::ranges::includes(spread, assigned_in({stmt})); });
+  region.body = spreader.around(std::move(region.body), std::move(merge));
+  return region;
+}
+
+Region spread_sums(Region region, StmtId loop) {
+  fix_start(region, loop);
+  Spreader spreader(region, loop);
+  Block merge;
+  for (const VarId id : analysis::carried_by(*find_loop(region.body, loop))) {
+    const Expr var = region.read(id);
+    const bool commutes = var->type.is_integer() || (var->type.is_float() && region.fastmath);
+    if (!commutes || !is_sum(*find_loop(region.body, loop), var)) continue;
+    const Expr incoming = region.read(region.add_variable("incoming", var->type));
+    spreader.add(id, identity_of(Op::Add, var->type), incoming->id);
+    merge.push_back(set(id, add(var, incoming)));
+  }
+  replace_loop(region.body, loop,
+               [&](Stmt stmt) { return spreader.around({std::move(stmt)}, merge); });
+  return region;
+}
+
+}  // namespace cyoffload::transform

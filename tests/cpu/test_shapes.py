@@ -1,0 +1,152 @@
+"""Each shape of loop against the oracle, at sizes around the edges of vectors, tiles and threads.
+
+test_instruction_sets.py runs these again on the narrower instruction sets.
+"""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import cyoffload
+import oracle
+
+SOURCE = Path(__file__).with_name("shapes.pyx")
+LENGTHS = [1, 2, 3, 4, 5, 7, 8, 9, 15, 16, 17, 31, 32, 33, 63, 64, 65, 127, 129, 100_003]
+TABLES = [(1, 1), (1, 70), (3, 20_011), (70, 3), (9, 31), (33, 33), (65, 64), (131, 67), (700, 129)]
+rng = np.random.default_rng(1)
+
+
+@pytest.fixture(scope="module")
+def pair():
+    return oracle.build(SOURCE)
+
+
+def normal(shape, dtype=float):
+    return rng.normal(size=shape).astype(dtype)
+
+
+def layouts(*shape):
+    """Random arrays of that shape: in C and Fortran order, with gaps, reversed and misaligned."""
+    yield normal(shape)
+    if len(shape) > 1:
+        yield np.asfortranarray(normal(shape))
+    yield normal([2 * n for n in shape])[(slice(None, None, 2),) * len(shape)]
+    yield normal(shape)[..., ::-1]
+    misaligned = np.zeros(8 * np.prod(shape) + 1, np.uint8)[1:].view(float).reshape(shape)
+    misaligned[...] = normal(shape)
+    yield misaligned
+
+
+@pytest.mark.parametrize("n", LENGTHS)
+def test_streams(pair, n):
+    for x, y in zip(layouts(n), layouts(n), strict=True):
+        pair.check("cpu", "axpy", 0.3, x, y)
+        pair.check("cpu", "axpy", 0.3, x, x)
+        pair.check("cpu", "exponentials", x, y, ulps=4)
+    pair.check("cpu", "every_third", normal(n + 1, "f"), normal(n + 1, "f"))
+
+
+@pytest.mark.parametrize("n", LENGTHS)
+def test_reductions_and_last_values(pair, n):
+    pair.check("cpu", "reductions", rng.integers(-5, 5, n).astype(float))
+    pair.check("cpu", "reductions", normal(n), rtol=1e-12)
+
+
+@pytest.mark.parametrize("shape", [(100_003,), (61,), (301, 517), (5, 40_001)])
+def test_a_float_sum_depends_only_on_trip_counts(pair, shape):
+    function = pair.offloaded.reductions if len(shape) == 1 else pair.offloaded.table_sum
+    values = normal(shape)
+    results = set()
+    for x in layouts(*shape):
+        x[...] = values
+        with cyoffload.device("cpu"):
+            results.add(function(x))
+    assert len(results) == 1
+
+
+@pytest.mark.parametrize("n", [7, 40, 100_003])
+@pytest.mark.parametrize("first", [ZeroDivisionError, IndexError])
+def test_the_lowest_iteration_fails_and_earlier_ones_finish(pair, n, first):
+    for at in {0, 1, n // 2, n - 2}:
+        a, b = rng.integers(-9, 9, n, np.intc), rng.integers(1, 9, n, np.intc)
+        index = rng.integers(-n, n, n)
+        b[a == 0] = 0
+        index[a == 0] = 10 * n
+        pair.check("cpu", "quotients", a, b, index, np.zeros(n, np.intc))
+        a[at : at + 2] = b[at : at + 2] = 1
+        index[at : at + 2] = 0
+        b[at + (first is IndexError)] = 0
+        index[at + (first is ZeroDivisionError)] = n
+        want, got = np.zeros((2, n), np.intc)
+        with pytest.raises(first):
+            pair.oracle.quotients(a, b, index, want)
+        with pytest.raises(first), cyoffload.device("cpu", strict=True):
+            pair.offloaded.quotients(a, b, index, got)
+        np.testing.assert_array_equal(got[: at + 1], want[: at + 1])
+
+
+@pytest.mark.parametrize(("rows", "columns"), TABLES)
+def test_tables(pair, rows, columns):
+    for a, out in zip(layouts(rows + 2, columns), layouts(rows + 2, columns), strict=True):
+        pair.check("cpu", "stencil", a, out)
+        pair.check("cpu", "table_sum", a, rtol=1e-12)
+    pair.check("cpu", "transpose", normal((rows, columns)), normal((columns, rows)))
+    x = normal((rows, columns), "f")
+    pair.check("cpu", "normalise", x, np.zeros_like(x), np.zeros(rows, np.int64))
+    pair.check("cpu", "shared_scratch", normal((rows, columns)), normal(columns), normal(rows))
+    for channels in (3, 4, 6):
+        rgb = rng.integers(256, size=(rows, columns, channels), dtype=np.uint8)
+        pair.check("cpu", "grey", rgb, np.ones((rows, columns), np.uint8))
+
+
+@pytest.mark.parametrize(("rows", "columns"), TABLES)
+@pytest.mark.parametrize("depth", [0, 1, 19])
+def test_all_pairs(pair, rows, columns, depth):
+    for out in layouts(rows, columns):
+        pair.check("cpu", "product", normal((rows, depth)), normal((depth, columns)), out)
+    pair.check("cpu", "upper_distances", normal((rows, depth), "f"), normal((rows, rows), "f"))
+
+
+@pytest.mark.parametrize("n", [*LENGTHS[:-1], 1001])
+def test_inner_sums_keep_their_order(pair, n):
+    for at in layouts(n, 2):
+        pair.check("cpu", "forces", at, normal((n, 2)))
+    pair.check("cpu", "later_sums", normal(n), normal(n))
+    starts = np.cumsum(rng.integers(0, 9, n + 1), dtype=np.intc)
+    columns = rng.integers(0, 50, starts[-1], np.intc)
+    pair.check("cpu", "sparse_rows", starts, columns, normal(50), normal(n))
+
+
+def test_an_error_inside_an_inner_loop(pair):
+    at = normal((100, 2))
+    at[70] = at[41]
+    pair.check("cpu", "forces", at, normal((100, 2)), raises=ZeroDivisionError)
+
+
+@pytest.mark.parametrize("n", LENGTHS)
+def test_divergent_loops(pair, n):
+    pair.check("cpu", "orbits", normal(n), 30, np.zeros(n, np.intc), np.zeros(n))
+    pair.check("cpu", "own_tables", normal(n), 11, np.zeros(n))
+
+
+@pytest.mark.parametrize("n", LENGTHS)
+@pytest.mark.parametrize("bins", [1, 4, 1000])
+def test_no_update_is_lost(pair, n, bins):
+    pair.check("cpu", "walks", rng.integers(1, 2**63, n, np.uint64), 9, np.ones(bins, np.intc))
+    weights = rng.integers(-9, 9, n).astype(float)
+    for out in layouts(bins):
+        out[...] = -0.0
+        pair.check("cpu", "weighted_counts", rng.integers(0, bins, n), weights, out)
+
+
+def test_a_value_does_not_depend_on_its_position(pair):
+    out = np.zeros(77)
+    with cyoffload.device("cpu", strict=True):
+        pair.offloaded.exponentials(np.full(77, -0.7321), out)
+    assert len(set(out)) == 1
+
+
+def test_libm_decides_integers_as_the_host_does(pair):
+    powers = 3.0 ** np.arange(1, 34)
+    pair.check("cpu", "digits", powers, np.zeros(powers.size, np.intc))
