@@ -33,7 +33,7 @@ def layouts(*shape):
         yield np.asfortranarray(normal(shape))
     yield normal([2 * n for n in shape])[(slice(None, None, 2),) * len(shape)]
     yield normal(shape)[..., ::-1]
-    misaligned = np.zeros(8 * np.prod(shape) + 1, np.uint8)[1:].view(float).reshape(shape)
+    misaligned = np.zeros(1, [("pad", np.uint8), ("values", float, shape)])["values"][0]
     misaligned[...] = normal(shape)
     yield misaligned
 
