@@ -9,6 +9,9 @@ namespace {
 constexpr double kHostDoubt = 3;
 constexpr double kDeviceDoubt = 1.5;
 
+// One launch that took longer than this, against the model, was probably held up.
+constexpr double kBelievableRatio = 10;
+
 // The share of a region's time that tries may lose: to learn a place, and to see if it has changed.
 constexpr double kLearningShare = 0.05;
 constexpr double kRetryShare = 0.02;
@@ -33,7 +36,11 @@ Estimate Estimator::estimate(Place place, double modelled, double guess, double 
 }
 
 Estimate Estimator::at(Place place, double modelled) const {
-  return estimate(place, modelled, modelled, kHostDoubt);
+  Estimate result = estimate(place, modelled, modelled, kHostDoubt);
+  if (result.samples < 2 && !demand_.depends_on_data) {
+    result.expected = std::min(result.expected, kBelievableRatio * modelled);
+  }
+  return result;
 }
 
 Estimate Estimator::on_cpu() const { return at(cpu_place(demand_.threads), cpu_seconds(demand_)); }

@@ -8,7 +8,7 @@ import pytest
 
 import cyoffload
 
-NO_OPENCL = {"OCL_ICD_VENDORS": "/nonexistent"}
+NO_OPENCL = {"OCL_ICD_VENDORS": "/nonexistent", "OCL_ICD_FILENAMES": ""}
 
 
 def where(function, size=100):

@@ -9,6 +9,12 @@ ON_OPENCL = """
     assert (a == 1).all()
 """
 
+LONG_ENOUGH_FOR_HISTORY = """
+    with cyoffload.trace() as trace, cyoffload.device("cpu"):
+        while sum(launch.seconds for launch in trace.launches) < 0.05:
+            loops.relax(np.zeros(20_000), 1000)
+"""
+
 DRIVERS_LOADED = """
     maps = open("/proc/self/maps").read()
     print([name for name in ("libcuda", "nvrtc", "OpenCL", "pocl") if name in maps])
@@ -135,7 +141,8 @@ def test_ctrl_c_arrives_and_later_launches_work(python, name):
 def test_a_kernel_that_fails_to_compile_runs_on_the_cpu(python, tmp_path):
     code = """
     a = np.zeros(1000)
-    with cyoffload.trace() as trace, cyoffload.device("opencl:0"):
+    pocl = cyoffload.devices()[-1]  # GPUs come first.
+    with cyoffload.trace() as trace, cyoffload.device(pocl):
         loops.add_one(a)
         loops.add_one(a)
     assert (a == 2).all()
@@ -148,7 +155,7 @@ def test_a_kernel_that_fails_to_compile_runs_on_the_cpu(python, tmp_path):
 
 
 def test_a_damaged_cache_costs_only_time(python, tmp_path):
-    code = ON_OPENCL + "    loops.relax(np.zeros(20_000), 1000)"
+    code = ON_OPENCL + LONG_ENOUGH_FOR_HISTORY
     cache = tmp_path / "cache"
     python(code, CYOFFLOAD_CACHE_DIR=str(cache))
     files = [path for path in cache.rglob("*") if path.is_file()]
@@ -161,5 +168,5 @@ def test_a_damaged_cache_costs_only_time(python, tmp_path):
 
 def test_an_unwritable_cache_costs_only_time(python, tmp_path):
     (tmp_path / "file").touch()  # Unlike a folder's mode, this stops root too.
-    code = ON_OPENCL + "    loops.relax(np.zeros(20_000), 1000)"
+    code = ON_OPENCL + LONG_ENOUGH_FOR_HISTORY
     assert python(code, CYOFFLOAD_CACHE_DIR=str(tmp_path / "file" / "cache")).stderr == ""

@@ -3,6 +3,7 @@ test(
   executable(
     'launch_tests',
     'history_test.cpp',
+    'inspection_test.cpp',
     'launch_test.cpp',
     'pin_test.cpp',
     'plan_test.cpp',

@@ -123,6 +123,17 @@ TEST(Plan, AnOverestimatedLoopTouchesNoDriver) {
   EXPECT_FALSE(machine.touched_a_driver());
 }
 
+TEST(Plan, OneHeldUpLaunchTouchesNoDriver) {
+  const Workload work = scaled(all_pairs(), 0.001);
+  Workload held_up = work;
+  held_up.cpu_seconds = 0.1;
+  Machine machine({fast_card()});
+  machine.launch(held_up);
+  machine.launch(work);
+  machine.pass(10);
+  EXPECT_FALSE(machine.touched_a_driver());
+}
+
 TEST(Plan, ALongFirstCallMovesToTheGpu) {
   const Workload work = scaled(all_pairs(), 100);
   Machine machine({fast_card()});
