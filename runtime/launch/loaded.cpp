@@ -19,9 +19,6 @@ namespace {
 constexpr double kAnalysisCycles = 10'000, kAnalysisCyclesPerStatement = 1'500;
 constexpr unsigned kFreeMisses = 8, kMissesPerAnalysis = 64;
 
-// A float sum must keep its order from call to call, so it cannot dodge analysis only at times.
-constexpr double kShortSumCycles = kAnalysisCycles;
-
 // Reading or writing a history file takes a few percent of this.
 constexpr double kSecondsForHistory = 0.01;
 
@@ -104,16 +101,18 @@ std::shared_ptr<Analysed> Loaded::analyse_again(Analysed& first, const ir::Value
 
 bool Loaded::too_short(double cycles) const {
   if (work_.depends_on_data) return false;
-  return compile::is_tiny(cycles) || (order_matters_ && cycles < kShortSumCycles);
+  // The order of a float sum must not change back and forth, so such a region gives up for good.
+  const bool gave_up = order_matters_ && misses_ > kMissesPerAnalysis;
+  return compile::is_tiny(cycles) || (gave_up && cycles < kAnalysisCycles);
 }
 
 bool Loaded::too_short_to_analyse(const ir::Value* arguments) {
   const double cycles = ir::evaluate(work_.cycles, ir::initial_values(region_, arguments)).f;
   if (too_short(cycles)) return true;
   const double analysis = kAnalysisCycles + kAnalysisCyclesPerStatement * region_.statement_count;
-  if (work_.depends_on_data || order_matters_ || cycles > analysis) return false;
-  const unsigned misses = ++misses_;
-  return misses > kFreeMisses && misses % kMissesPerAnalysis != 0;
+  if (work_.depends_on_data || cycles > analysis) return false;
+  const uint64_t misses = ++misses_;
+  return !order_matters_ && misses > kFreeMisses && misses % kMissesPerAnalysis != 0;
 }
 
 void Loaded::write_results(std::span<const ir::Value> variables, ir::Value* arguments) const {

@@ -66,7 +66,7 @@ class Loaded {
   int trips_slot_ = -1;
   std::vector<std::pair<ir::VarId, int>> results_;   // With their slots.
   std::array<std::shared_ptr<Analysed>, 8> recent_;  // The latest used comes first.
-  std::atomic<unsigned> misses_ = 0;
+  std::atomic<uint64_t> misses_ = 0;                 // Short launches that found no recent facts.
   schedule::Experience experience_;
   std::atomic<bool> history_loaded_ = false;
 };
