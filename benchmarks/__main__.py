@@ -8,6 +8,7 @@ import os
 import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import asdict, replace
 from pathlib import Path
 
@@ -110,7 +111,7 @@ def save(path: Path, results: dict[Case, tables.Row], method: Method, bandwidth:
     path.write_text(json.dumps(record, indent=1))
 
 
-def run(options: argparse.Namespace) -> int:
+def run(options: argparse.Namespace, worker: Worker) -> int:
     runners = choose_runners(options)
     method = Method(
         options.seconds, options.warm_up, options.timeout, options.pool, options.serial_oracle
@@ -119,7 +120,6 @@ def run(options: argparse.Namespace) -> int:
     groups = [[Case(name, *setting) for name in options.workloads] for setting in settings]
     build([case for group in groups for case in group], runners, method)
     bandwidth = arrays.memory_bandwidth()
-    worker = Worker()
     results: dict[Case, tables.Row] = {}
     for group in groups:
         for case in group:
@@ -137,11 +137,12 @@ def run(options: argparse.Namespace) -> int:
 def main() -> int:
     options = parse_options()
     FOLDER.mkdir(exist_ok=True)
-    with tempfile.TemporaryDirectory() as cache:
+    # The worker saves its history as it exits, so it must end before the cache is removed.
+    with tempfile.TemporaryDirectory() as cache, closing(Worker()) as worker:
         # No kernel or history from an earlier run may help this one.
         os.environ["CYOFFLOAD_CACHE_DIR"] = cache
         os.environ["NUMBA_CACHE_DIR"] = str(FOLDER / "numba")
-        return run(options)
+        return run(options, worker)
 
 
 if __name__ == "__main__":

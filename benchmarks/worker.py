@@ -21,9 +21,12 @@ class Worker:
             return self.process.submit(job, *arguments).result()
         except Exception:
             # A failed kernel can spoil the CUDA context for everything after it.
-            self.process.shutdown()
+            self.close()
             self.process = new_process()
             raise
+
+    def close(self) -> None:
+        self.process.shutdown()
 
 
 def run_in_new_process(job: Callable[..., Result], *arguments: Any) -> Result:
