@@ -30,6 +30,12 @@ double bytes_touched(const Facts& facts) {
   return total;
 }
 
+bool is_scattered(const Facts& facts) {
+  return std::ranges::any_of(facts.accesses, [&](const analysis::Access& access) {
+    return from_data(access.address, facts.symbols);
+  });
+}
+
 // OpenMP makes no private copies of arrays, merges only plain reductions, and reports whichever
 // error comes first in time.
 bool safe_under_openmp(const Facts& facts) {
@@ -71,6 +77,7 @@ Analysed::Analysed(const cyoffload_region& module, Facts facts, const analysis::
              .bytes = bytes_touched(found),
              .depends_on_data = work.depends_on_data,
              .uneven = work.uneven || work.depends_on_data,
+             .scattered = is_scattered(found),
              .uses_doubles = work.uses_doubles,
              .order_matters = order_matters(*found.region)};
   if (found.finding.verdict != analysis::Verdict::Independent) return;

@@ -68,7 +68,7 @@ double device_seconds(const Demand& demand, const Card& card, const Fit& fit) {
 }
 
 bool only_streams(const Demand& demand) {
-  return !demand.depends_on_data && demand.cycles < demand.bytes;
+  return !demand.depends_on_data && !demand.scattered && demand.cycles < demand.bytes;
 }
 
 }  // namespace cyoffload::schedule

@@ -13,7 +13,8 @@ struct Demand {
   double cycles = 0;  // Of the original loop, on one core.
   double bytes = 0;   // Of host memory that it touches.
   bool depends_on_data = false;
-  bool uneven = false;  // Iterations differ in cost, or may.
+  bool uneven = false;     // Iterations differ in cost, or may.
+  bool scattered = false;  // Data picks some addresses, so cache misses may take most of its time.
   bool uses_doubles = false;
   bool order_matters = false;  // It has a float reduction, whose bits depend on how it is cut up.
   double vector_gain = 1;      // Of our CPU code over the original loop.

@@ -107,6 +107,16 @@ TEST(Plan, StreamingStaysOnTheHostEvenWhenItIsSlowThere) {
   EXPECT_FALSE(machine.was_listed);
 }
 
+TEST(Plan, ScatteredAccessesGoToTheGpuOnlyIfTheyMissTheCache) {
+  Workload cached = workload(32 << 20, 2e8, 268e6, 8e6, 0.004, 0.01);
+  cached.demand.scattered = true;
+  Workload missing = cached;
+  missing.cpu_seconds = 0.026;
+  missing.stock_seconds = 0.2;
+  EXPECT_EQ(share_at(Machine({fast_card()}).launch_for(5, cached), "fast"), 0);
+  EXPECT_GT(share_at(Machine({fast_card()}).launch_for(5, missing), "fast"), 0.9);
+}
+
 TEST(Plan, AShortScriptTouchesNoDriver) {
   Machine machine({fast_card()});
   machine.launch_for(0.03, scaled(all_pairs(), 0.02));
