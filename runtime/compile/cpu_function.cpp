@@ -51,6 +51,7 @@ std::string read_variables(const Region& region, emit::Printer& printer) {
 
 std::string read_arrays(const Region& region, const emit::Printer& printer,
                         std::vector<cyoffload_local>& locals) {
+  std::set<VarId> rooms = read_in(region.body);
   const Region::Slots slots = region.slots();
   std::string text;
   int local_count = 0;
@@ -60,6 +61,9 @@ std::string read_arrays(const Region& region, const emit::Printer& printer,
     for_each_stmt(region.body, [&](const Stmt& stmt) {
       if (stmt.kind == Kind::Allocate && stmt.place.array == id) {
         locals.push_back({local_count, stmt.id, std::max(stmt.number, 1)});
+        if (rooms.erase(stmt.var))
+          text += fmt::format("  {} = task->local_trips[{}];\n", printer.variable(stmt.var),
+                              local_count);
       }
     });
     text += fmt::format("  char* const {} = (char*)task->{}[{}].p;\n", printer.array(id),
@@ -106,8 +110,8 @@ CpuFunction print_function(Region region, const emit::Dialect& dialect) {
   emit::Printer printer(region, dialect);
   CpuFunction function;
   function.body = "{\n" + read_variables(region, printer);
-  function.body += read_arrays(region, printer, function.locals);
   function.body += printer.declarations(region.body);
+  function.body += read_arrays(region, printer, function.locals);
   function.body += printer.statements(region.body);
   function.body += write_state(region, printer) + "}\n";
   function.definitions = printer.definitions();

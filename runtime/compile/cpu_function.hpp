@@ -20,7 +20,8 @@ struct CpuFunction {
   std::string body;  // With its braces.
   std::vector<std::string> definitions;
   // An Allocate statement of a size that is not constant names the statement that measures it by
-  // its id, and gives the factor in `number`, where 0 stands for 1.
+  // its id, and gives the factor in `number`, where 0 stands for 1. Its `var`, if any, receives
+  // that measure.
   std::vector<cyoffload_local> locals;
 };
 

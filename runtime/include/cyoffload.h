@@ -33,6 +33,7 @@ typedef struct cyoffload_task {
   int32_t error;
   int64_t inner_begin, inner_end; /* The iterations to run of the variant's `shared_loop`. */
   void* const* calls;             /* For each of the variant's `calls`; null if it is lacking. */
+  const int64_t* local_trips;     /* For each of `locals`: the trips that it has room for. */
 } cyoffload_task;
 
 /* The task's `locals[index]` needs `factor` bytes for each trip of that `for` statement, or for

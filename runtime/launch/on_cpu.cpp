@@ -122,7 +122,8 @@ class Run {
         .state = result + kState,
         .inner_begin = part * tiling_.part,
         .inner_end = part + 1 == tiling_.parts ? INT64_MAX : (part + 1) * tiling_.part,
-        .calls = choice_.calls.data()};
+        .calls = choice_.calls.data(),
+        .local_trips = choice_.local_trips.data()};
     if (!workspaces_.empty()) {
       task.arguments = workspaces_[thread].arguments(task.end == job_.end);
       task.locals = workspaces_[thread].locals();

@@ -18,7 +18,7 @@ int32_t usable_instruction_set();
 // One of the module's variants, and what it needs.
 struct CpuChoice {
   const cyoffload_variant* variant = nullptr;
-  std::vector<int64_t> local_bytes;  // For each of the task's `locals`.
+  std::vector<int64_t> local_bytes, local_trips;  // For each of the task's `locals`.
   std::vector<void*> calls;
   int64_t shared_trips = 1;  // Of the inner loop that threads may divide, if there is one.
 };

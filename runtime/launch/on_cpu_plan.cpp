@@ -51,6 +51,8 @@ CpuChoice try_variant(const cyoffload_variant& variant, const Facts& facts) {
     if (bytes > (widened ? kMostWidenedLocalBytes : kMostLocalBytes)) return {};
     choice.local_bytes.resize(std::max<size_t>(choice.local_bytes.size(), local.index + 1));
     choice.local_bytes[local.index] = std::max<int64_t>(choice.local_bytes[local.index], bytes);
+    choice.local_trips.resize(choice.local_bytes.size());
+    choice.local_trips[local.index] = choice.local_bytes[local.index] / local.factor;
   }
   for (std::string_view calls = variant.calls; !calls.empty();) {
     const std::string symbol(calls.substr(0, calls.find(' ')));

@@ -140,14 +140,19 @@ class Packer {
     const ArrayId buffer = region_.add_array({.name = "packed", .storage = Storage::Local});
     const Expr trip = sub(region_.read(run->var), run->operands[0]);
     const Place place{buffer, {}, mul(trip, integer(type.bytes()))};
-    before.push_back(
-        {.kind = Kind::Allocate, .id = run->id, .place = {buffer}, .number = type.bytes()});
+    const VarId room = region_.add_variable("room", kI64);
+    before.push_back({.kind = Kind::Allocate,
+                      .id = run->id,
+                      .var = room,
+                      .place = {buffer},
+                      .number = type.bytes()});
     Block copying = read;
     copying.push_back(store(place, value));
     const VarId counter = region_.add_variable("packing", kI64);
     substitute(copying, {{run->var, region_.read(counter)}});
-    before.push_back(
-        for_loop(counter, run->operands[0], run->operands[1], integer(1), std::move(copying)));
+    // There is room for the trips that the loop takes when it is reached, which it may not be.
+    const Expr end = binary(Op::Min, run->operands[1], add(run->operands[0], region_.read(room)));
+    before.push_back(for_loop(counter, run->operands[0], end, integer(1), std::move(copying)));
     return load(-1, type, place);
   }
 
