@@ -83,7 +83,7 @@ std::shared_ptr<Analysed> Loaded::analyse(const ir::Value* arguments) {
   std::shared_ptr<Analysed> evicted;  // Destroyed after the lock is released.
   const auto lock = schedule::lock_books();
   evicted = std::exchange(recent_.back(), fresh);
-  std::ranges::rotate(recent_, recent_.end() - 1);
+  std::rotate(recent_.begin(), recent_.end() - 1, recent_.end());
   return fresh;
 }
 
