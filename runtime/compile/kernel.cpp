@@ -8,6 +8,7 @@
 #include "ir/walk.hpp"
 #include "transform/accumulate.hpp"
 #include "transform/buffers.hpp"
+#include "transform/columns.hpp"
 #include "transform/fence.hpp"
 #include "transform/grid.hpp"
 #include "transform/group_reduce.hpp"
@@ -138,10 +139,13 @@ Value from_device(Type type, Value value) {
   return type == kF32 ? Value{.f = std::bit_cast<float>(static_cast<uint32_t>(value.i))} : value;
 }
 
-Kernel make_kernel(const Facts& facts, const analysis::Transfers& transfers, const Target& target) {
+Kernel make_kernel(const Facts& planned, const analysis::Transfers& transfers,
+                   const Target& target) {
   if (!transfers.obstacle.empty()) return {.obstacle = transfers.obstacle};
-  if (auto obstacle = gpu_obstacle(*facts.region); !obstacle.reason.empty())
+  if (auto obstacle = gpu_obstacle(*planned.region); !obstacle.reason.empty())
     return {.obstacle = obstacle.reason};
+  const auto columns = transform::pull_out_columns(planned);
+  const Facts& facts = columns ? columns->facts : planned;
   analysis::Assumptions shown;
   Region region = transform::speculate(*facts.region, facts, shown);
   const std::map<VarId, int64_t> lengths = small_lengths(region, facts);
@@ -152,7 +156,7 @@ Kernel make_kernel(const Facts& facts, const analysis::Transfers& transfers, con
   if (!kernel.obstacle.empty()) return kernel;
 
   const int max_group_size = group_size_limit(region, target);
-  DeviceRegion device(std::move(region), facts, transfers);
+  DeviceRegion device(std::move(region), facts, planned, transfers);
 
   if (!transform::tile(device, max_group_size, target.group_memory)) {
     transform::choose_grid(device, max_group_size);

@@ -81,8 +81,8 @@ struct Kernel {
   double parallelism(int64_t iterations) const;
 };
 
-// `facts` are a launch's, and found its iterations independent. Takes up to a millisecond.
-Kernel make_kernel(const analysis::Facts& facts, const analysis::Transfers& transfers,
+// `planned` are a launch's facts, and found its iterations independent. Takes up to a millisecond.
+Kernel make_kernel(const analysis::Facts& planned, const analysis::Transfers& transfers,
                    const Target& target);
 
 }  // namespace cyoffload::compile

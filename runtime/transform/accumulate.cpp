@@ -27,8 +27,7 @@ class Accumulator {
         identity_(identity_of(about_.combine, about_.element)) {}
 
   void run(int64_t group_memory) {
-    const int64_t needed =
-        footprint(device_.facts, device_.transfers, array_, 0, device_.facts.trips).box.bytes();
+    const int64_t needed = device_.buffers[array_].whole.box.bytes();
     const auto bytes = static_cast<int64_t>(std::bit_ceil<uint64_t>(std::max<int64_t>(needed, 8)));
     ArrayId target = array_;
     Block before;
@@ -62,7 +61,13 @@ class Accumulator {
         fmt::format("atomic.{}.{}.{}", storage == Storage::Group ? "group" : "global",
                     name_of(about_.combine), about_.element.name());
     Block result{effect(intrinsic(name, kBool, {address(target, offset), value}))};
-    append(result, marks_for(device_, plain));
+    // Reading a mark is served from a cache, where writing it again would queue behind other
+    // threads.
+    for (Stmt& mark : marks_for(device_, plain)) {
+      const Expr marked = region_.read(region_.add_variable("marked", kU8));
+      result.push_back(load(marked->id, kU8, mark.place));
+      result.push_back(branch(binary(Op::Eq, marked, integer(0, kU8)), {std::move(mark)}));
+    }
     return result;
   }
 

@@ -84,8 +84,8 @@ class Binder {
 
   void describe_buffer(ArrayId id) {
     const std::string name = region_.arrays[id].name;
-    const analysis::Footprint whole = footprint(facts_, device_.transfers, id, 0, facts_.trips);
     DeviceRegion::Buffer& buffer = device_.buffers[id];
+    const analysis::Footprint& whole = buffer.whole;
     buffer.origin = device_.add_input(name + "_origin");
     buffer.bytes = device_.add_input(name + "_bytes");
     for (size_t axis = 0; axis < whole.strides.size(); ++axis) {

@@ -13,7 +13,7 @@ Expr along(const char* name, int axis) {
 }  // namespace
 
 DeviceRegion::DeviceRegion(Region region, const analysis::Facts& facts,
-                           const analysis::Transfers& transfers)
+                           const analysis::Facts& planned, const analysis::Transfers& transfers)
     : region(std::move(region)),
       facts(facts),
       transfers(transfers),
@@ -24,6 +24,10 @@ DeviceRegion::DeviceRegion(Region region, const analysis::Facts& facts,
       scratch(add_buffer("scratch")),
       buffers(facts.arrays.size()) {
   this->region.loop().operands = {this->region.read(begin), this->region.read(end), integer(1)};
+  for (ArrayId id = 0; id < static_cast<ArrayId>(buffers.size()); ++id) {
+    if (transfers.arrays[id].used)
+      buffers[id].whole = footprint(planned, transfers, id, 0, planned.trips);
+  }
 }
 
 Stmt DeviceRegion::report_failure() const {

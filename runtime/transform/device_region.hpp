@@ -16,14 +16,16 @@ struct GridAxis {
 };
 
 struct DeviceRegion {
-  // The `in` variables and the array that describe one array's footprint.
+  // One array's footprint, and the `in` variables and the array that describe a piece of it.
   struct Buffer {
+    analysis::Footprint whole;
     ir::VarId origin = -1, bytes = -1;
     std::vector<ir::VarId> strides;
     ir::ArrayId marks = -1;
   };
 
-  DeviceRegion(ir::Region region, const analysis::Facts& facts,
+  // `facts` are for the region as it is now, `planned` those that the transfers were made from.
+  DeviceRegion(ir::Region region, const analysis::Facts& facts, const analysis::Facts& planned,
                const analysis::Transfers& transfers);
 
   ir::VarId add_input(std::string name);

@@ -2,6 +2,7 @@ runtime_sources += files(
   'accumulate.cpp',
   'buffers.cpp',
   'closed_forms.cpp',
+  'columns.cpp',
   'device_region.cpp',
   'fence.cpp',
   'grid.cpp',

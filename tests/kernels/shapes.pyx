@@ -31,6 +31,27 @@ def product(const double[:, :, :] a, const double[:, :] b, double[:, :, :] c):
                     c[batch, i, j] += a[batch, i, k] * b[k, j]
 
 
+def product_by_rows(const double[:, :] a, const double[:, :] b, double[:, :] c):
+    cdef Py_ssize_t i, j, k
+    cdef double factor
+    for i in prange(a.shape[0], nogil=True):
+        for j in range(c.shape[1]):
+            c[i, j] = 0
+        for k in range(a.shape[1]):
+            factor = a[i, k]
+            for j in range(b.shape[1]):
+                c[i, j] += factor * b[k, j]
+
+
+def smoothed_rows(const double[:, :] a, double[:, :] b, double[:, :] c):
+    cdef Py_ssize_t i, j
+    for i in prange(a.shape[0], nogil=True):
+        for j in range(1, a.shape[1]):
+            b[i, j] = a[i, j] * 3
+        for j in range(1, a.shape[1]):
+            c[i, j] = b[i, j - 1] + b[i, j]
+
+
 def cosines(const double[:, :] x, double[:, :] out):
     cdef Py_ssize_t i, j, k
     cdef double dot, norm

@@ -26,7 +26,7 @@ def test_all_pairs_loops_are_tiled(shapes):
     sources = {
         region.function: _runtime.show_region(region.ir, "cuda") for region in shapes.regions
     }
-    for function in ("distances", "product", "cosines", "pair_counts"):
+    for function in ("distances", "product", "product_by_rows", "cosines", "pair_counts"):
         assert "stretch" in sources[function], function
     assert shapes.compile_for_cuda() == set(sources)
 
@@ -42,6 +42,12 @@ def test_distances(shapes, device, random, sizes):
 def test_batched_product_into_fortran_order(shapes, device, random):
     a, b = random.random((3, 47, 35)), random.random((35, 65))
     shapes.check(device, "product", a, b, np.ones((3, 47, 65), order="F"))
+
+
+def test_passes_over_a_row_are_fused_only_if_its_columns_are_independent(shapes, device, random):
+    a, b = random.random((50, 35)), random.random((35, 65))
+    shapes.check(device, "product_by_rows", a, b, np.ones((50, 65)))
+    shapes.check(device, "smoothed_rows", a, np.ones_like(a), np.ones_like(a))
 
 
 @pytest.mark.parametrize("rows", [17, 577])
@@ -102,7 +108,7 @@ def test_oclgrind_finds_no_race_stray_access_or_divergent_barrier(tmp_path):
         "OCLGRIND_LOG": str(log),
         "OCL_ICD_VENDORS": str(tmp_path),
     }
-    small = "opencl and (sizes0 or sizes1 or batched or tile or (triangle and 17) or scratch or (int32 and 1001))"
+    small = "opencl and (sizes0 or sizes1 or batched or fused or tile or (triangle and 17) or scratch or (int32 and 1001))"
     command = [
         sys.executable,
         "-m",
