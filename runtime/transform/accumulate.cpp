@@ -41,8 +41,10 @@ class Accumulator {
     replace_stmts(region_.body, [&](Stmt stmt) -> Block {
       if (stmt.kind != Kind::Update || stmt.place.array != array_) return {std::move(stmt)};
       const Expr value = cast(about_.element, stmt.operands[0]);
-      return update(target, byte_offset(region_, stmt.place),
-                    stmt.op == Op::Sub ? unary(Op::Neg, value) : value);
+      Block block = update(target, byte_offset(region_, stmt.place),
+                           stmt.op == Op::Sub ? unary(Op::Neg, value) : value);
+      if (target == array_) mark_only_once(block);
+      return block;
     });
     append(before, std::move(region_.body));
     append(before, std::move(after));
@@ -61,14 +63,19 @@ class Accumulator {
         fmt::format("atomic.{}.{}.{}", storage == Storage::Group ? "group" : "global",
                     name_of(about_.combine), about_.element.name());
     Block result{effect(intrinsic(name, kBool, {address(target, offset), value}))};
-    // Reading a mark is served from a cache, where writing it again would queue behind other
-    // threads.
-    for (Stmt& mark : marks_for(device_, plain)) {
-      const Expr marked = region_.read(region_.add_variable("marked", kU8));
-      result.push_back(load(marked->id, kU8, mark.place));
-      result.push_back(branch(binary(Op::Eq, marked, integer(0, kU8)), {std::move(mark)}));
-    }
+    append(result, marks_for(device_, plain));
     return result;
+  }
+
+  // Reading a mark is served from a cache, where writing it again would queue behind other threads.
+  // A thread that misses another's mark only writes the same.
+  void mark_only_once(Block& block) {
+    replace_stmts(block, [&](Stmt mark) -> Block {
+      if (mark.kind != Kind::Store) return {std::move(mark)};
+      const Expr marked = region_.read(region_.add_variable("marked", kU8));
+      return {load(marked->id, kU8, mark.place),
+              branch(binary(Op::Eq, marked, integer(0, kU8)), {mark})};
+    });
   }
 
   // A copy that starts at the identity, and in the end is added to `parent`.
