@@ -31,7 +31,8 @@ def hooking(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def watch(main: Any) -> None:
-    """Hooks the compiling of a file, and the test by which `cythonize` may skip that."""
+    """Hooks the compiling of a file, and the two places where Cython may decide to skip that."""
+    main.run_pipeline = hooking(main.run_pipeline)
     main.compile_single = hooking(main.compile_single)
     main.Utils.file_generated_by_this_cython = hooking(main.Utils.file_generated_by_this_cython)
 
