@@ -181,7 +181,7 @@ def square_root(frame: Frame, number: Record) -> Record:
     x, y = _parts(frame, number)
     one, shift = constant(x.type, 1), 2.0 ** (24 if x.type == "f32" else 54)
     # Scaled by an even power of two, away from overflow and from denormals.
-    scale = keep(select(abs(x) + abs(y) > 1, one * 0.5, one * shift))
+    scale = keep(select((abs(x) > 1) | (abs(y) > 1), one * 0.5, one * shift))
     a, b = keep(abs(x) * scale * scale), keep(abs(y) * scale * scale)
     large = keep(call("sqrt", (call("hypot", a, b) + a) * 0.5) / scale)
     small = select(large <= 0, large, abs(y) / large * 0.5)
