@@ -9,8 +9,12 @@ import Cython
 import oracle
 import pytest
 
-# All of test_explain.py, the scalars on the CPU, and that every construct is lowered.
-CHOSEN = "test_explain or (test_scalars and cpu) or test_which_loops_are_taken"
+FOLDERS = [Path(__file__).parents[1] / name for name in ("language", "building")]
+# All of test_explain.py, the scalars on the CPU, that every construct is lowered, and `wrap`.
+CHOSEN = (
+    "test_explain or (test_scalars and cpu) or test_which_loops_are_taken"
+    " or test_a_command_is_hooked or test_the_cache_serves"
+)
 
 
 @pytest.mark.network
@@ -29,6 +33,4 @@ def test_cython(version):
         [sys.executable, "-m", "cython", "-V"], env=environment, text=True
     )
     assert f"version {version}." in found
-    oracle.run(
-        [sys.executable, "-m", "pytest", Path(__file__).parent, "-k", CHOSEN], env=environment
-    )
+    oracle.run([sys.executable, "-m", "pytest", *FOLDERS, "-k", CHOSEN], env=environment)
