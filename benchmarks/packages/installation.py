@@ -75,7 +75,8 @@ class Installation:
         )
         settings = tomllib.loads((self.source / "pyproject.toml").read_text())
         needs = [*settings["build-system"]["requires"], *self.package.test_requirements.split()]
-        self.must_run(self.python, "-m", "pip", "install", *needs)
+        # Some ask for any setuptools, and count on isolation to bring a recent one.
+        self.must_run(self.python, "-m", "pip", "install", "setuptools>=77", *needs)
 
     def sdist(self, sdists: Path) -> Path:
         name, version = self.package.name, self.package.version
