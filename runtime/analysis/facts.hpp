@@ -89,7 +89,8 @@ struct Finding {
 // What an inspector saw in a launch's data.
 struct Observed {
   std::map<ir::ArrayId, Range> touched;  // For the arrays that it watches.
-  bool clash = false;  // An iteration touches an element of one of them that another writes.
+  // Whether an iteration touches an element of one of them that another writes, if it looked.
+  std::optional<bool> clash;
 
   bool operator==(const Observed&) const = default;
 };

@@ -134,8 +134,9 @@ void classify(Facts& facts, ArrayId array) {
                                 : Sharing::Unused;
   if (!about.written || !facts.region->arrays[array].on_host()) return;
   Conflict conflict = worst_conflict(facts, array, facts.region->loop().id);
-  if (facts.observed.touched.contains(array) && conflict.verdict == Verdict::Undecided) {
-    conflict.verdict = facts.observed.clash ? Verdict::Dependent : Verdict::Independent;
+  if (facts.observed.clash && facts.observed.touched.contains(array) &&
+      conflict.verdict == Verdict::Undecided) {
+    conflict.verdict = *facts.observed.clash ? Verdict::Dependent : Verdict::Independent;
   }
   if (conflict.verdict == Verdict::Independent) return;
   about.may_need_inspection = conflict.verdict != Verdict::Dependent;

@@ -56,6 +56,7 @@ class Inspection {
       const bool rises = merge_survey(name_of(id), observed.touched[id]);
       all_rise &= rises || !facts_.arrays[id].written;
     }
+    if (all_rise) observed.clash = false;
     if (all_rise || facts_.finding.verdict == analysis::Verdict::Independent) return observed;
     for (const auto& [id, touched] : observed.touched) {
       if (facts_.arrays[id].written && !give_owners(id, touched)) return std::nullopt;

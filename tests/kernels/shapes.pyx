@@ -86,6 +86,16 @@ def histogram(const int[:] bins, count_t[:] counts):
         counts[bins[i]] += 1
 
 
+def histogram_by_pointer(const unsigned char[:] bins, int[::1] counts):
+    count_bytes(bins, &counts[0])
+
+
+cdef void count_bytes(const unsigned char[:] bins, int* counts) except *:
+    cdef Py_ssize_t i
+    for i in prange(bins.shape[0], nogil=True):
+        counts[bins[i]] += 1
+
+
 def volume(const double[:, :, :, :] a, double[:, :, :, :] out):
     cdef Py_ssize_t i, j, k, m
     for i in prange(1, a.shape[0], nogil=True):

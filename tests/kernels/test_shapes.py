@@ -75,6 +75,11 @@ def test_histogram(shapes, device, random, bins, dtype):
     shapes.check(device, "histogram", indexes, np.ones(2 * bins, dtype)[::2])
 
 
+def test_histogram_behind_a_pointer(shapes, device, random):
+    bins = random.integers(0, 5, 30_011, np.uint8)
+    shapes.check(device, "histogram_by_pointer", bins, np.zeros(5, np.int32))
+
+
 @pytest.mark.parametrize("order", "CF")
 def test_more_loops_than_axes(shapes, device, random, order):
     a = np.asarray(random.random((5, 19, 18, 67)), order=order)
