@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <cstdlib>
 
 #include "analysis/dependence.hpp"
 #include "ir/sexpr.hpp"
@@ -17,10 +18,9 @@ using namespace ir;
 namespace {
 
 constexpr std::pair<std::string_view, std::set<int> Assumptions::*> kLists[] = {
-    {"never_taken", &Assumptions::never_taken},
-    {"exact", &Assumptions::exact},
-    {"independent", &Assumptions::independent},
-    {"separate", &Assumptions::separate},
+    {"never_taken", &Assumptions::never_taken}, {"exact", &Assumptions::exact},
+    {"independent", &Assumptions::independent}, {"separate", &Assumptions::separate},
+    {"crosswise", &Assumptions::crosswise},
 };
 
 }  // namespace
@@ -84,6 +84,10 @@ bool hold(const Assumptions& assumptions, const Facts& facts) {
   const auto is_separate = [&](ArrayId id) {
     return facts.arrays.at(id).sharing <= Sharing::Separate;
   };
+  const auto is_crosswise = [&](ArrayId id) {
+    const std::vector<int64_t>& strides = facts.arrays.at(id).strides;
+    return strides.at(0) != 0 && std::abs(strides.at(0)) < std::abs(strides.back());
+  };
   const auto is_unconflicted = [&](const auto& entry) {
     return conflicts_within(facts, entry.first, entry.second) == Verdict::Independent;
   };
@@ -93,6 +97,8 @@ bool hold(const Assumptions& assumptions, const Facts& facts) {
          all_of(assumptions.never_taken, [&](StmtId id) { return !facts.stmts.at(id).may_take; }) &&
          all_of(assumptions.exact, [&](StmtId id) { return facts.stmts.at(id).exact; }) &&
          all_of(assumptions.separate, is_separate) &&
+         (assumptions.crosswise.empty() ||
+          std::ranges::any_of(assumptions.crosswise, is_crosswise)) &&
          !(assumptions.unaliased && std::ranges::any_of(facts.arrays, &ArrayFacts::aliased)) &&
          all_of(assumptions.independent, is_independent) &&
          all_of(assumptions.unconflicted, is_unconflicted);

@@ -18,6 +18,7 @@ struct Assumptions {
   std::set<ir::ArrayId> separate;       // These are Sharing::Separate.
   bool unaliased = false;               // No array is `aliased`.
   std::set<std::pair<ir::StmtId, ir::ArrayId>> unconflicted;  // See `conflicts_within`.
+  std::set<ir::ArrayId> crosswise;  // If there are any, one is in Fortran order. For speed only.
 };
 
 // Whether one iteration of an inner loop may touch an element of the array that another writes.

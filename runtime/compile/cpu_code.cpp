@@ -29,8 +29,9 @@ std::string add_variant(CpuCode& code, const CpuVariant& variant, const std::str
   const bool fastmath = variant.region.fastmath;
   std::vector<std::string> calls;
   const CpuFunction function = print_function(
-      variant.region, simd ? emit::vector_dialect(variant.instruction_set, fastmath, calls)
-                           : emit::scalar_cpu_dialect(fastmath));
+      variant.region, simd && !variant.left_to_compiler
+                          ? emit::vector_dialect(variant.instruction_set, fastmath, calls)
+                          : emit::scalar_cpu_dialect(fastmath));
   if (simd) code.support.push_back(emit::kVectorPrelude);
   for (const std::string& definition : function.definitions) {
     const bool needs_simd = definition.find("CYOFFLOAD_FOR_") != std::string::npos ||
@@ -38,9 +39,10 @@ std::string add_variant(CpuCode& code, const CpuVariant& variant, const std::str
     code.support.push_back(needs_simd ? only_with_simd(definition) : definition);
   }
 
-  std::string text = fmt::format("static {}void {}(cyoffload_task* task) {}",
-                                 simd ? emit::target_attribute(variant.instruction_set) + " " : "",
-                                 name, function.body);
+  std::string text =
+      fmt::format("static {}{}void {}(cyoffload_task* task) {}",
+                  simd ? emit::target_attribute(variant.instruction_set) + " " : "",
+                  variant.left_to_compiler ? "CYOFFLOAD_O3 " : "", name, function.body);
   std::string locals, symbols;
   for (const cyoffload_local& local : function.locals) {
     locals += fmt::format("{{{}, {}, {}}}, ", local.index, local.statement, local.factor);

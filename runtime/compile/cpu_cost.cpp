@@ -162,7 +162,7 @@ class Estimator {
     const Shape shape = lanes_->of(stmt.place);
     if (shape.varying()) {
       const double offsets = cycles(byte_offset(region_, stmt.place), stmt);
-      return offsets + (stmt.writes_memory() ? 2.5 : 1.2);
+      return offsets + (stmt.writes_memory() ? 2.5 : 1.5);
     }
     if (shape.uniform()) return stmt.writes_memory() ? kAddLatency : (0.5 + miss) / (3 * kLanes);
     const bool adjacent =
@@ -194,14 +194,18 @@ Weight weigh(const Region& region, const Stmt& loop) {
       const bool adjacent = !shape.varying() && (shapes.is_per_lane(stmt.place.array) ||
                                                  as_integer(shape.stride) == stmt.element.bytes());
       weight.operations += adjacent ? 1 : 4;
+      weight.streams &= adjacent;
+      weight.bytewise &= stmt.element.bytes() <= 2;
     }
     for_each_expr(stmt, [&](const Expr& expr) {
       for_each_node(expr, [&](const Expr& node) {
         if (node->operands.empty() || !shapes.of(node).varying()) return;
         ++weight.operations;
+        weight.bytewise &= !node->type.is_float();
         weight.calls += node->function != nullptr && node->function->cycles > 10;
       });
     });
+    weight.streams &= stmt.kind != Kind::If && !stmt.is_loop() && !shapes.is_serial(stmt);
     if (!stmt.is_loop() || stmt.id == kNoStmt) return;
     weight.has_loop = true;
     const auto carried = analysis::carried_by(stmt);
@@ -212,7 +216,8 @@ Weight weigh(const Region& region, const Stmt& loop) {
       if (!inner.touches_memory() || inner.place.indexes.size() < 2) return false;
       const Shape shape = shapes.of(inner.place);
       return !shape.varying() && !as_integer(shape.stride) &&
-             shapes.of(inner.place.indexes.back()).uniform();
+             shapes.of(inner.place.indexes.back()).uniform() &&
+             !as_integer(inner.place.indexes.back());
     });
   });
   return weight;

@@ -81,19 +81,6 @@ bool memory_allows(Draft& draft, const Facts& facts, Widening& widening) {
   return true;
 }
 
-// Every iteration of either loop must write elements of its own.
-bool interchange_allowed(Draft& draft, const Facts& facts, const Widening& widening) {
-  const Stmt& rows = *find_loop(draft.region.body, facts.region->loop().id);
-  if (!draft.region.state.empty() || !can_interchange(rows)) return false;
-  for (const ArrayId array : written_in(rows.body)) {
-    if (!draft.region.arrays[array].on_host()) continue;
-    if (!widening.distinct.contains(array) || facts.arrays[array].sharing != Sharing::Separate)
-      return false;
-    draft.assumptions.separate.insert(array);
-  }
-  return true;
-}
-
 bool arrange(Draft& draft, const Facts& facts, const LaneChoice& choice) {
   Widening widening{.loop = choice.loop, .host_math = analysis::needs_host_math(*facts.region)};
   Region& region = draft.region;
@@ -101,8 +88,8 @@ bool arrange(Draft& draft, const Facts& facts, const LaneChoice& choice) {
   if (find_loop(region.body, choice.loop) == nullptr || !memory_allows(draft, facts, widening))
     return false;
   if (choice.interchanged) {
-    if (!interchange_allowed(draft, facts, widening)) return false;
-    region = interchange(std::move(region), outermost);
+    if (!allow_interchange(draft, facts)) return false;
+    region = interchange(std::move(region), outermost, integer(kInterchangedRows));
   }
   std::set<VarId> state;
   for (const State& entry : region.state) {
@@ -179,6 +166,21 @@ std::optional<Draft> arrange_lanes(Draft draft, const Facts& facts,
     if (!arrange(draft, facts, choice)) return std::nullopt;
   }
   return draft;
+}
+
+bool allow_interchange(Draft& draft, const Facts& facts) {
+  const Stmt& rows = *find_loop(draft.region.body, facts.region->loop().id);
+  if (!draft.region.state.empty() || !can_interchange(rows)) return false;
+  const StmtId columns = sole_inner_loop(rows)->id;
+  for (const ArrayId array : written_in(rows.body)) {
+    if (!draft.region.arrays[array].on_host()) continue;
+    if (facts.arrays[array].sharing != Sharing::Separate ||
+        analysis::conflicts_within(facts, columns, array) > Verdict::AtLaunch)
+      return false;
+    draft.assumptions.separate.insert(array);
+    draft.assumptions.unconflicted.emplace(columns, array);
+  }
+  return true;
 }
 
 double estimate_cycles(const Draft& draft) {

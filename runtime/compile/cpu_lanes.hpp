@@ -16,6 +16,9 @@ struct Draft {
   std::vector<transform::Widening> widenings;  // Still to be done.
 };
 
+// How many rows share what is packed, when the loop over columns is moved outwards and widened.
+inline constexpr int kInterchangedRows = 64;
+
 struct LaneChoice {
   ir::StmtId loop;
   bool interchanged = false;  // With the region's own loop.
@@ -28,6 +31,9 @@ std::vector<LaneChoice> choose_lanes(const Draft& draft, const analysis::Facts& 
 // Does all that comes before widening those loops. Nothing if one of them cannot be widened.
 std::optional<Draft> arrange_lanes(Draft draft, const analysis::Facts& facts,
                                    const std::vector<LaneChoice>& choices);
+
+// Whether the region's loop and its sole inner loop may change places. Adds what that relies on.
+bool allow_interchange(Draft& draft, const analysis::Facts& facts);
 
 double estimate_cycles(const Draft& draft);
 

@@ -25,6 +25,9 @@ using analysis::Facts;
 
 namespace {
 
+// Rows in a tile: a cache line's worth when some views are in C order, and else a long run.
+constexpr int kMixedOrderRows = 8, kFortranOrderRows = 1024;
+
 // The inner loop whose iterations threads could divide when the region's own are too few.
 StmtId divisible_loop(const Region& region, const Facts& facts) {
   const Stmt* inner = sole_inner_loop(region.loop());
@@ -37,11 +40,16 @@ StmtId divisible_loop(const Region& region, const Facts& facts) {
 }
 
 void divide_loop(Region& region, StmtId id) {
+  const auto once = [&](const char* field) {
+    const VarId var = region.add_variable(field, kI64);
+    region.body.insert(region.body.begin(), set(var, task_field(field)));
+    return region.read(var);
+  };
+  const Expr first = once("inner_begin"), end = once("inner_end");
   Stmt& loop = *find_loop(region.body, id);
   const Expr begin = loop.operands[0];
-  loop.operands[1] =
-      add(begin, binary(Op::Min, sub(loop.operands[1], begin), task_field("inner_end")));
-  loop.operands[0] = add(begin, task_field("inner_begin"));
+  loop.operands[1] = add(begin, binary(Op::Min, sub(loop.operands[1], begin), end));
+  loop.operands[0] = add(begin, first);
 }
 
 // Views of unknown layout are mostly in C order.
@@ -57,36 +65,41 @@ std::map<VarId, int64_t> unit_strides(const Region& region) {
   return strides;
 }
 
-// How many vectors to keep in flight, and how many rows to run side by side.
-int size_widening(Widening& widening, const Region& region, int instruction_set,
-                  bool interchanged) {
+// Sets how many vectors are in flight: enough to hide latency, and no more than fit in registers.
+void size_widening(Widening& widening, const Weight& weight, int instruction_set) {
   const bool avx512 = instruction_set == CYOFFLOAD_AVX512;
-  const Stmt& loop = *find_loop(region.body, widening.loop);
-  const Weight weight = weigh(region, loop);
   widening.register_bytes = avx512 ? 64 : 32;
-  const bool large = weight.operations > 80 || weight.calls > 2;
+  widening.peels = weight.operations <= 80 && weight.calls <= 2;
   if (!weight.has_loop) {
-    widening.copies = weight.calls > 0 || weight.operations > 16 ? 1
-                      : weight.operations > 6                    ? 2
-                                                                 : 4;
-    widening.peels = !large;
-    return 1;
+    widening.copies = weight.calls > 0 || weight.operations > 8 ? 1 : 2;
+  } else if (weight.walks_rows) {
+    // More streams than this may fall into one set of the cache.
+    widening.copies = avx512 ? 1 : 2;
+  } else {
+    const bool small = weight.operations <= 32 && weight.calls == 0;
+    widening.copies = small && weight.carried <= (avx512 ? 6 : 2) ? 4 : 2;
   }
-  const int registers = avx512 ? 32 : 16;
-  const bool small =
-      weight.operations <= 32 && weight.calls == 0 && weight.carried * 4 <= registers * 3 / 4;
-  widening.copies = large ? 1 : small && !weight.walks_rows ? 4 : 2;
-  widening.peels = !large;
-  const bool jams = interchanged && weight.operations <= 16 && weight.carried == 1 &&
-                    loop.body.back().kind == Kind::For &&
-                    std::ranges::any_of(loop.body.back().body,
-                                        [](const Stmt& stmt) {
-                                          return stmt.kind == Kind::For ||
-                                                 (stmt.kind == Kind::If && has_loop(stmt.body));
-                                        }) &&
-                    !any_stmt(loop.body.back().body,
-                              [](const Stmt& stmt) { return stmt.kind == Kind::Allocate; });
-  return !jams ? 1 : avx512 ? 4 : 2;
+}
+
+// How many rows to run side by side inside an interchanged loop.
+int jammed_rows(const Stmt& columns, const Weight& weight, int instruction_set) {
+  const Block& row = columns.body.back().body;
+  const std::set<VarId> changed = changed_by(columns);
+  const auto sums = [&](const Stmt& stmt) {
+    return has_loop({stmt}) &&
+           (stmt.kind == Kind::For ||
+            (stmt.kind == Kind::If && !mentions_any(stmt.operands[0], changed)));
+  };
+  const auto allocates = [](const Stmt& stmt) { return stmt.kind == Kind::Allocate; };
+  const bool pays =
+      weight.operations <= 16 && weight.carried == 1 && std::ranges::any_of(row, sums);
+  return pays && !any_stmt(row, allocates) ? (instruction_set == CYOFFLOAD_AVX512 ? 4 : 2) : 1;
+}
+
+// The fewest iterations that are faster in lanes. A light loop must pay for a step under a mask.
+int least_trips(const Weight& weight, double gain) {
+  if (weight.has_loop || weight.calls > 0) return std::clamp(static_cast<int>(8 / gain) + 1, 2, 6);
+  return std::clamp(64 / std::max(weight.operations, 1), 4, 16);
 }
 
 class VariantMaker {
@@ -152,27 +165,65 @@ class VariantMaker {
       if (!serves_all) add_widened(*unit, instruction_set, scalar);
       if (serves_all || 2 * strided <= scalar) add_widened(*general, instruction_set, scalar);
     }
+    if (!serves_all) add_crosswise(draft);
   }
 
   void add_widened(Draft draft, int instruction_set, double scalar_cycles) {
+    std::vector<Weight> weights;
+    for (const Widening& widening : draft.widenings) {
+      weights.push_back(weigh(draft.region, *find_loop(draft.region.body, widening.loop)));
+    }
+    // Lanes are at least 32 bits wide, where C compilers fit four times as many bytes.
+    const bool bytewise = std::ranges::all_of(weights, [](const Weight& weight) {
+      return weight.streams && weight.bytewise && weight.operations <= 12;
+    });
+    const bool memory_bound = std::ranges::all_of(weights, [](const Weight& weight) {
+      return weight.streams && weight.calls == 0 && weight.operations <= 12;
+    });
+    if (memory_bound && instruction_set == CYOFFLOAD_AVX512) return;
     const double gain = scalar_cycles / estimate_cycles(draft);
     CpuVariant variant{.assumptions = draft.assumptions,
                        .instruction_set = instruction_set,
                        .shared_loop = shared_loop_,
                        .widened_loop = choices_[0].loop,
-                       .least_trips = std::clamp(static_cast<int>(std::ceil(8 / gain)), 2, 6),
-                       .gain = std::clamp(static_cast<int>(gain), 1, 4)};
-    const bool interchanged = choices_[0].interchanged;
-    for (Widening& widening : draft.widenings) {
-      const int rows = size_widening(widening, draft.region, instruction_set, interchanged);
+                       .least_trips = least_trips(weights[0], gain),
+                       .granule = choices_[0].interchanged ? kInterchangedRows : 1,
+                       .gain = std::clamp(static_cast<int>(gain), 1, 4),
+                       .left_to_compiler = bytewise};
+    for (size_t index = 0; index < weights.size() && !bytewise; ++index) {
+      Widening& widening = draft.widenings[index];
+      size_widening(widening, weights[index], instruction_set);
+      const Stmt& loop = *find_loop(draft.region.body, widening.loop);
+      const int rows =
+          choices_[index].interchanged ? jammed_rows(loop, weights[index], instruction_set) : 1;
       if (rows > 1) draft.region = unroll_and_jam(std::move(draft.region), outermost_, rows);
-      if (widening.loop == outermost_)
-        variant.granule = widening.copies * widening.register_bytes / 8;
+      if (widening.loop == outermost_) variant.granule = 32;
       draft.region = widen(std::move(draft.region), widening);
     }
-    if (interchanged) variant.granule = kInterchangedRows;
     variant.region = std::move(draft.region);
     variants_.push_back(std::move(variant));
+  }
+
+  // Tiles a nest of two loops, so that views in Fortran order use whole cache lines too.
+  void add_crosswise(Draft draft) {
+    const Stmt* columns = sole_inner_loop(*find_loop(draft.region.body, outermost_));
+    if (columns == nullptr || has_loop(columns->body)) return;
+    const auto size = [](const Expr& stride) {
+      return binary(Op::Max, stride, unary(Op::Neg, stride));
+    };
+    Expr all_crosswise = boolean(true);
+    for (ArrayId id = 0; id < std::ssize(draft.region.arrays); ++id) {
+      const Array& array = draft.region.arrays[id];
+      if (array.rank() != 2) continue;
+      if (!as_integer(array.strides[1])) draft.assumptions.crosswise.insert(id);
+      all_crosswise = both(all_crosswise, less(size(array.strides[0]), size(array.strides[1])));
+    }
+    if (draft.assumptions.crosswise.empty() || !allow_interchange(draft, facts_)) return;
+    const Expr rows = select(all_crosswise, integer(kFortranOrderRows), integer(kMixedOrderRows));
+    variants_.push_back({.region = interchange(std::move(draft.region), outermost_, rows),
+                         .assumptions = std::move(draft.assumptions),
+                         .shared_loop = shared_loop_,
+                         .granule = kFortranOrderRows});
   }
 
   // Float reductions take the order that they have in SIMD lanes.

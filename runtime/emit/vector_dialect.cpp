@@ -77,11 +77,22 @@ const char* const kVectorPrelude =
     R"(#if defined(__x86_64__) && defined(__linux__) && !defined(__INTEL_COMPILER) && \
     !defined(__NVCOMPILER) && (__GNUC__ >= 8 || __clang_major__ >= 8)
 #define CYOFFLOAD_SIMD
+#pragma GCC diagnostic push
+#ifndef __clang__ /* GCC 12 warns of its own intrinsics in C++. */
+#pragma GCC diagnostic ignored "-Wuninitialized"
+#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
+#endif
 #include <immintrin.h>
+#pragma GCC diagnostic pop
 #define CYOFFLOAD_FOR_AVX2 __attribute__((target("avx2,bmi,bmi2,fma,popcnt")))
 #define CYOFFLOAD_FOR_AVX512 \
   __attribute__((target("avx2,bmi,bmi2,fma,popcnt,avx512f,avx512bw,avx512dq,avx512vl")))
 #define CYOFFLOAD_INLINE static inline __attribute__((always_inline))
+#ifdef __clang__
+#define CYOFFLOAD_O3
+#else
+#define CYOFFLOAD_O3 __attribute__((optimize("O3")))
+#endif
 #endif
 )";
 

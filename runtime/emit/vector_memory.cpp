@@ -13,7 +13,7 @@ namespace {
 
 bool is_masked(const Node& node) { return node.operands.back()->type.is_bool(); }
 
-// The element type that AVX2's masked moves and gathers point at.
+// The element type that AVX2's masked moves point at.
 const char* pointee(Type type) {
   if (type.is_float()) return type.bytes() == 8 ? "double" : "float";
   return type.bytes() == 8 ? "long long" : "int";
@@ -130,33 +130,21 @@ Spelling VectorSpeller::load_strided(const Node& node) const {
                 type, needs);
 }
 
+// By scalar loads: the instructions for it are slower on many processors, and little faster on any.
 Spelling VectorSpeller::gather(const Node& node) const {
   const Type type = node.type;
-  const Expr all = lanes::splat(boolean(true), type.lanes);
   std::vector<Text> needs;
-  if (type.bytes() < 4 && !is_masked(node)) {
-    const Text each = of_lanes(type, [](int k) { return fmt::format("*(@E*)(a + b[{}])", k); });
-    return define(node, "gather", fmt::format("const @T r = {}; return r;", each), type);
+  Text body;
+  if (is_masked(node)) {
+    const Expr offsets = parameter(node, 1);
+    const Expr elsewhere = ir::intrinsic("(int64_t)((uintptr_t)&zero - (uintptr_t)a)", kI64);
+    const Expr safe = select(parameter(node, 2), offsets, lanes::splat(elsewhere, type.lanes));
+    body = fmt::format("static const int64_t zero = 0;\n  b = {};\n  ", print(safe, needs));
   }
-  if (!is_masked(node)) {
-    return define(node, "gather", lanes::gather(type, parameter(node, 0), parameter(node, 1), all));
-  }
-  Text value;
-  if (type.bytes() < 4) {
-    const Text bits = print(lanes::bits(parameter(node, 2)), needs);
-    const Text each = of_lanes(type, [&](int k) {
-      return fmt::format("*(@E*)({} >> {} & 1 ? a + b[{}] : (char*)&zero)", bits, k, k);
-    });
-    return define(node, "gather", fmt::format("int zero = 0; const @T r = {}; return r;", each),
-                  type, needs);
-  }
-  if (avx512()) {
-    value = "_mm512_mask_i64gather_@S((@V)zero, c, (__m512i)b, a, 1)";
-  } else {
-    value = fmt::format("_mm256_mask_i64gather_@S((@V)zero, (const {}*)a, (__m256i)b, (@V){}, 1)",
-                        pointee(type), mask_for(type, "c"));
-  }
-  return define(node, "gather", "const @T zero = {0}; return (@T)" + value + ";", type);
+  const Text each =
+      of_lanes(type, [](int k) { return fmt::format("*(@E*)((uintptr_t)a + b[{}])", k); });
+  return define(node, "gather", body + fmt::format("{{ const @T r = {}; return r; }}", each), type,
+                needs);
 }
 
 Spelling VectorSpeller::store(const Node& node) const {

@@ -1,5 +1,7 @@
 #include "launch/on_cpu_copies.hpp"
 
+#include <sys/mman.h>
+
 #include <algorithm>
 #include <cstring>
 #include <type_traits>
@@ -11,7 +13,7 @@ using analysis::Facts;
 using analysis::Sharing;
 using ir::Op;
 
-constexpr int64_t kCacheLine = 64;
+constexpr int64_t kCacheLine = 64, kHugePage = 2 << 20;
 constexpr int64_t kLargestCopy = int64_t{1} << 40;
 
 // Integers wrap, so they are all combined as unsigned.
@@ -105,7 +107,13 @@ Workspace::Workspace(const PrivateArrays& copied, const std::vector<int64_t>& lo
 // Whole cache lines, so that threads share none.
 char* Workspace::allocate(int64_t bytes) {
   char* start = memory_.emplace_back(new char[bytes + 2 * kCacheLine]).get();
-  return start + -reinterpret_cast<uintptr_t>(start) % kCacheLine;
+  const auto aligned = [start](uintptr_t size) {
+    return start + -reinterpret_cast<uintptr_t>(start) % size;
+  };
+  // A large copy is new memory at every launch, and would fault once for each small page.
+  if (bytes >= 2 * kHugePage)
+    madvise(aligned(kHugePage), (bytes / kHugePage - 1) * kHugePage, MADV_HUGEPAGE);
+  return aligned(kCacheLine);
 }
 
 const cyoffload_slot* Workspace::arguments(bool real_scratch) {

@@ -138,7 +138,8 @@ def later_sums(const double[::1] x, double[::1] out):
         out[i] = total
 
 
-def sparse_rows(const int[::1] starts, const int[::1] columns, const double[::1] x, double[::1] out):
+def sparse_rows(const int[::1] starts, const int[::1] columns, const double[::1] x,
+                double[::1] out):
     cdef int i, k
     cdef double total
     for i in prange(out.shape[0], nogil=True):
@@ -221,3 +222,9 @@ def digits(const double[::1] x, int[::1] out):
     cdef Py_ssize_t i
     for i in prange(x.shape[0], nogil=True):
         out[i] = <int>(log(x[i]) / log(3))
+
+
+def threshold(const uint8_t[:] levels, uint8_t[:] out):
+    cdef Py_ssize_t i
+    for i in prange(levels.shape[0], nogil=True):
+        out[i] = 255 if levels[i] > 100 else levels[i]

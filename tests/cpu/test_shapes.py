@@ -1,15 +1,15 @@
 """Each shape of loop against the oracle, at sizes around the edges of vectors, tiles and threads.
 
-test_instruction_sets.py runs these again on the narrower instruction sets.
+test_builds.py runs these again on each instruction set, and under AddressSanitizer.
 """
 
 from pathlib import Path
 
 import numpy as np
+import oracle
 import pytest
 
 import cyoffload
-import oracle
 
 SOURCE = Path(__file__).with_name("shapes.pyx")
 LENGTHS = [1, 2, 3, 4, 5, 7, 8, 9, 15, 16, 17, 31, 32, 33, 63, 64, 65, 127, 129, 100_003]
@@ -44,6 +44,7 @@ def test_streams(pair, n):
         pair.check("cpu", "axpy", 0.3, x, y)
         pair.check("cpu", "axpy", 0.3, x, x)
         pair.check("cpu", "exponentials", x, y, ulps=4)
+    pair.check("cpu", "threshold", *rng.integers(256, size=(2, n), dtype=np.uint8))
     pair.check("cpu", "every_third", normal(n + 1, "f"), normal(n + 1, "f"))
 
 
@@ -90,6 +91,7 @@ def test_the_lowest_iteration_fails_and_earlier_ones_finish(pair, n, first):
 def test_tables(pair, rows, columns):
     for a, out in zip(layouts(rows + 2, columns), layouts(rows + 2, columns), strict=True):
         pair.check("cpu", "stencil", a, out)
+        pair.check("cpu", "stencil", a, normal(a.shape))
         pair.check("cpu", "table_sum", a, rtol=1e-12)
     pair.check("cpu", "transpose", normal((rows, columns)), normal((columns, rows)))
     x = normal((rows, columns), "f")

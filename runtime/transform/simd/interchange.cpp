@@ -35,7 +35,7 @@ bool can_interchange(const Stmt& outer) {
   return !mentions_any(inner->operands[0], changed) || !mentions_any(inner->operands[1], changed);
 }
 
-Region interchange(Region region, StmtId outer) {
+Region interchange(Region region, StmtId outer, const Expr& tile_rows) {
   replace_loop(region.body, outer, [&](Stmt rows) -> Block {
     const auto fresh = [&](const char* name) {
       return region.read(region.add_variable(name, kI64));
@@ -46,7 +46,7 @@ Region interchange(Region region, StmtId outer) {
     const Expr tile = fresh("tile"), column = region.read(columns.var);
     const Expr begin = rows.operands[0], end = rows.operands[1];
     rows.operands[0] = tile;
-    rows.operands[1] = binary(Op::Min, add(tile, integer(kInterchangedRows)), end);
+    rows.operands[1] = binary(Op::Min, add(tile, tile_rows), end);
     rows.body = prefix;
 
     Block tiled;
@@ -67,7 +67,7 @@ Region interchange(Region region, StmtId outer) {
     append(rows.body, std::move(columns.body));
     columns.body = {std::move(rows)};
     tiled.push_back(std::move(columns));
-    return {for_loop(tile->id, begin, end, integer(kInterchangedRows), std::move(tiled))};
+    return {for_loop(tile->id, begin, end, tile_rows, std::move(tiled))};
   });
   return region;
 }

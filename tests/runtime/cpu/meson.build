@@ -6,6 +6,7 @@ test(
     'operations_test.cpp',
     'pool_test.cpp',
     'random_test.cpp',
+    'transforms_test.cpp',
     dependencies: [runtime, gtest],
   ),
   timeout: 300,

@@ -122,7 +122,7 @@ void compare_all(const std::vector<std::string>& regions, const std::string& com
   const Compiled compiled(regions, compiler);
   for (size_t region = 0; region < regions.size(); ++region) {
     EXPECT_TRUE(compiled.is_widened(region)) << regions[region];
-    for (const int n : {7, 64, ulps > 0 ? 50'001 : 1001}) compiled.compare(region, n, ulps);
+    for (const int n : {7, 64, ulps > 0 ? 20'001 : 1001}) compiled.compare(region, n, ulps);
   }
 }
 

@@ -1,0 +1,181 @@
+// The IR before and after each transform that leads up to widening, and after widening itself.
+#include <gtest/gtest.h>
+
+#include <sstream>
+
+#include "analysis/liveness.hpp"
+#include "ir/text.hpp"
+#include "transform/simd/interchange.hpp"
+#include "transform/simd/jam.hpp"
+#include "transform/simd/live_ranges.hpp"
+#include "transform/simd/loops.hpp"
+#include "transform/simd/pack.hpp"
+#include "transform/simd/shapes.hpp"
+#include "transform/simd/spread.hpp"
+#include "transform/simd/widen.hpp"
+
+namespace cyoffload::transform {
+namespace {
+
+using namespace ir;
+
+// The region's own loop is statement 0, and counts `i`.
+Region region_with(const std::string& body) {
+  return parse(
+      "(region 1 (var n i64 in) (var row i64 in) (var i i64) (var j i64) (var k i64) (var c i64)"
+      "(var x f64) (var s f64) (array a view 8 (n n) (row (i64 8)))"
+      "(array out view 8 (n n) (row (i64 8))) (for i (i64 0) n (i64 1) " +
+      body + "))");
+}
+
+std::string words(const std::string& text) {
+  std::istringstream stream(text);
+  std::string result;
+  for (std::string word; stream >> word;) result += word + " ";
+  return result;
+}
+
+void expect_body(Region region, const std::string& expected) {
+  analysis::drop_dead_code(region);
+  const std::string text = to_text(region, region.body);
+  EXPECT_EQ(words(text), words(expected)) << text;
+}
+
+const std::string kRowSums = R"(
+  (for j (i64 0) n (i64 1)
+    (set s (f64 0))
+    (for k (i64 0) n (i64 1)
+      (load x a (i k) (i64 0))
+      (set s (add s x)))
+    (store out (i j) (i64 0) s)))";
+
+TEST(SplitLiveRanges, SeparatesUnrelatedUses) {
+  expect_body(split_live_ranges(region_with(R"(
+    (load x a (i i) (i64 0))
+    (if (lt i row) ((set x (f64 1))) ())
+    (store out (i (i64 0)) (i64 0) x)
+    (set x (f64 2))
+    (store out (i (i64 1)) (i64 0) x))")),
+              R"(
+    (for i.8 (i64 0) n (i64 1)
+      (load x.9 a (i.8 i.8) (i64 0))
+      (if (lt i.8 row) (
+        (set x.9 (f64 1))) ())
+      (store out (i.8 (i64 0)) (i64 0) x.9)
+      (set x.10 (f64 2))
+      (store out (i.8 (i64 1)) (i64 0) x.10)))");
+}
+
+TEST(Pack, CopiesARepeatedRowOnce) {
+  analysis::Assumptions assumptions;
+  expect_body(pack_repeated_loads(region_with(kRowSums), 0, assumptions), R"(
+    (for i (i64 0) n (i64 1)
+      (allocate packed )
+      (for packing (i64 0) (min n room) (i64 1)
+        (set packed (f64 0))
+        (if (lt (i64 0) n) (
+          (load packed a (i packing) (i64 0))) ())
+        (store packed () (mul packing (i64 8)) packed))
+      (for j (i64 0) n (i64 1)
+        (set s (f64 0))
+        (for k (i64 0) n (i64 1)
+          (load x packed () (mul k (i64 8)))
+          (set s (add s x)))
+        (store out (i j) (i64 0) s))))");
+  EXPECT_TRUE(assumptions.unaliased);
+}
+
+TEST(Interchange, CoversATrianglesRows) {
+  const Region region = region_with("(for j (i64 0) i (i64 1) (store out (i j) (i64 0) (f64 1)))");
+  ASSERT_TRUE(can_interchange(region.loop()));
+  expect_body(interchange(region, 0, integer(8)), R"(
+    (for tile (i64 0) n (i64 8)
+      (set extreme (i64 0))
+      (for i tile (min (add tile (i64 8)) n) (i64 1)
+        (set extreme (max extreme i)))
+      (for j (i64 0) extreme (i64 1)
+        (for i tile (min (add tile (i64 8)) n) (i64 1)
+          (if (lt j i) (
+            (store out (i j) (i64 0) (f64 1))) ())))))");
+}
+
+TEST(Interchange, RefusesABand) {
+  EXPECT_FALSE(can_interchange(
+      region_with("(for j i (add i (i64 3)) (i64 1) (store out (i j) (i64 0) (f64 1)))").loop()));
+}
+
+TEST(Jam, SharesTheInnerLoop) {
+  expect_body(unroll_and_jam(region_with(kRowSums), 1, 2), R"(
+    (for i (i64 0) n (i64 1)
+      (for rows (i64 0) (sub n (rem n (i64 2))) (i64 2)
+        (set s.11 (f64 0))
+        (set s.14 (f64 0))
+        (for k.9 (i64 0) n (i64 1)
+          (load x.10 a (i k.9) (i64 0))
+          (load x.13 a (i k.9) (i64 0))
+          (set s.11 (add s.11 x.10))
+          (set s.14 (add s.14 x.13)))
+        (store out (i rows) (i64 0) s.11)
+        (store out (i (add rows (i64 1))) (i64 0) s.14))
+      (for j (sub n (rem n (i64 2))) n (i64 1)
+        (set s (f64 0))
+        (for k (i64 0) n (i64 1)
+          (load x a (i k) (i64 0))
+          (set s (add s x)))
+        (store out (i j) (i64 0) s))))");
+}
+
+TEST(Spread, TakesIntegerSumsOnly) {
+  expect_body(spread_sums(region_with(R"(
+    (for j (i64 0) n (i64 1) (set c (add c j)) (set s (add s (f64 0.1))))
+    (store out (i c) (i64 0) s))"),
+                          1),
+              R"(
+    (for i (i64 0) n (i64 1)
+      (for partial (i64 0) (i64 32) (i64 1)
+        (store c () (mul partial (i64 8)) (i64 0)))
+      (for j (i64 0) n (i64 1)
+        (load c.12 c () (mul (and j (i64 31)) (i64 8)))
+        (set c.11 c.12)
+        (set c.11 (add c.11 j))
+        (set s (add s (f64 0.1)))
+        (store c () (mul (and j (i64 31)) (i64 8)) c.11))
+      (for partial (i64 0) (i64 32) (i64 1)
+        (load c.10 c () (mul partial (i64 8)))
+        (set incoming c.10)
+        (set c (add c incoming)))
+      (store out (i c) (i64 0) s)))");
+}
+
+TEST(Shapes, TellUniformLinearAndVaryingApart) {
+  const Region region = region_with(R"(
+    (set j (add (mul i n) row))
+    (set k (i64 0))
+    (if (lt i row) ((set c (add n n)) (set k c)) ())
+    (store out (j k) (i64 0) (f64 1)))");
+  const Shapes shapes(region, region.loop());
+  const auto shape = [&](VarId id) { return shapes.of(region.read(id)); };
+  EXPECT_TRUE(same(shape(3).stride, region.read(0)));
+  EXPECT_TRUE(shape(4).varying());
+  EXPECT_TRUE(shape(5).uniform());
+}
+
+TEST(Widen, MasksABranchAndTheTail) {
+  const Region region = region_with(R"(
+    (load x a ((i64 0) i) (i64 0))
+    (if (lt x (f64 0)) ((store out ((i64 0) i) (i64 0) x)) ()))");
+  expect_body(widen(region, {.loop = 0, .peels = false}), R"(
+    (set begin (i64 0))
+    (set end n)
+    (for i begin end (i64 4)
+      (set mask (lt (add (splat (i32 0)) (numbers)) (splat (cast i32 (min (sub end i) (i64 4))))))
+      (block 0
+        (set x.12 (load (address a (mul i (i64 8))) mask))
+        (set mask.13 (lt x.12 (splat (f64 0))))
+        (set mask.14 (and mask mask.13))
+        (block 1
+          (effect (store (address out (mul i (i64 8))) x.12 mask.14))))))");
+}
+
+}  // namespace
+}  // namespace cyoffload::transform
