@@ -71,22 +71,32 @@ typedef struct cyoffload_region {
   void* loaded;                      /* The runtime's; starts as null. */
   /* Regions of their own that look at the data before a launch, or null: docs/ir.md. */
   const struct cyoffload_region *inspector, *search;
+  double tiny_cycles; /* With less work than this the module runs the original loop unasked. */
 } cyoffload_region;
 
 /* Runs body(context, thread) on up to `threads` threads of the module's OpenMP team. */
 typedef void (*cyoffload_team)(int32_t threads, void (*body)(void* context, int32_t thread),
                                void* context);
 
+/* One run of host code that cannot see arrays between its launches, so that they may stay on a
+   device. It starts as zeros. */
+typedef struct cyoffload_scope {
+  void* state;     /* The runtime's. Not null: call `show` before the host can see any array. */
+  int32_t watched; /* Not 0: even the tiniest launch must enter the runtime. */
+} cyoffload_scope;
+
 /* One launch. */
 typedef struct cyoffload_call {
   uint32_t size;   /* Of this struct, as the module knew it. */
   int32_t threads; /* The cap from `num_threads=` and OpenMP's settings; 0 for none. */
   cyoffload_slot* arguments;
-  cyoffload_team team; /* Null in a module without OpenMP. */
-  int64_t resume;      /* With CYOFFLOAD_SERIAL: the iterations before this one are done. */
-  int32_t error;       /* With CYOFFLOAD_FAILED: the code of the `fail` statement. */
-  int64_t ticket;      /* Not 0: call `finish` after running the original loop. */
-  int32_t can_raise;   /* Not 0: the calling function can propagate CYOFFLOAD_RAISED. */
+  cyoffload_team team;    /* Null in a module without OpenMP. */
+  int64_t resume;         /* With CYOFFLOAD_SERIAL: the iterations before this one are done. */
+  int32_t error;          /* With CYOFFLOAD_FAILED: the code of the `fail` statement. */
+  int64_t ticket;         /* Not 0: call `finish` after running the original loop. */
+  int32_t can_raise;      /* Not 0: the calling function can propagate CYOFFLOAD_RAISED. */
+  cyoffload_scope* scope; /* Null outside one. */
+  double repeats;         /* How often its scope will make this launch in all; 0 if unknown. */
 } cyoffload_call;
 
 typedef struct cyoffload_table {
@@ -95,6 +105,8 @@ typedef struct cyoffload_table {
   const volatile int32_t* watched;
   int32_t (*launch)(cyoffload_region* region, cyoffload_call* call);
   void (*finish)(cyoffload_region* region, cyoffload_call* call);
+  /* Makes host memory current. With `ending`, also frees the scope's state. */
+  void (*show)(cyoffload_scope* scope, int32_t ending);
 } cyoffload_table;
 
 #define CYOFFLOAD_CAPSULE "cyoffload._runtime.table"
