@@ -1,6 +1,7 @@
 #include "compile/cpu_cost.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <list>
 #include <utility>
@@ -41,8 +42,9 @@ double vector_cycles(const Node& node, bool host_math) {
     return node.function->name == "sqrt" ? 2.2 : node.function->cycles / kLanes;
   }
   if ((node.op == Op::Div || node.op == Op::Rem) && node.type.is_integer()) {
-    return node.operands[1]->op == Op::Constant && node.type.bytes() < 8 ? 0.6
-                                                                         : scalar_cycles(node) + 1;
+    const auto divisor = as_integer(node.operands[1]);
+    if (divisor && std::has_single_bit(static_cast<uint64_t>(*divisor))) return 2 / kLanes;
+    return divisor && node.type.bytes() < 8 ? 0.6 : scalar_cycles(node) + 1;
   }
   if (node.op == Op::Div) return 1.4;
   return (node.op == Op::Mul && node.type.is_integer() ? 1.5 : 0.6) / kLanes;
@@ -98,10 +100,12 @@ class Estimator {
     if (stmt.touches_memory()) return own + access(stmt);
     if (stmt.is_loop()) return own + loop(stmt);
     if (stmt.kind != Kind::If) return own + cycles(stmt.body);
-    if (stmt.unlikely) return own + (lanes_ ? 0.1 : 0.5);
+    // A test that is always predicted hides behind other work.
+    if (stmt.unlikely) return lanes_ ? own + 0.1 : 0.3 * own + 0.2;
     const double both = cycles(stmt.body) + cycles(stmt.otherwise);
     const double taken = stmt.otherwise.empty() ? 0.8 : 0.5;
-    if (lanes_ == nullptr) return own + taken * both + kMisprediction / 2;
+    if (lanes_ == nullptr)
+      return own + taken * both + kMisprediction * (stmt.otherwise.empty() ? 0.5 : 1.5);
     return own + (lanes_->diverges(stmt) ? both + 0.2 : taken * both);
   }
 

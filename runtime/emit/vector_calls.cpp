@@ -25,6 +25,16 @@ constexpr std::string_view kLibrary[] = {
 // As the instructions number them.
 constexpr std::string_view kRoundings[] = {"rint", "floor", "ceil", "trunc"};
 
+// Clang passes wide vectors in registers only if the whole file is compiled for them, whatever a
+// function's own target. This calls `function` on *a and *b, and leaves the result in *a.
+constexpr const char* kThunk = R"(#ifdef __clang__
+static __attribute__((naked, noinline)) {2} void cyoffload_{3}_call{0}(void* a, void* b, uint64_t function) {{
+  __asm__("push %rbx; mov %rdi, %rbx; vmovups (%rdi), %{1}mm0; vmovups (%rsi), %{1}mm1;"
+          "call *%rdx; vmovups %{1}mm0, (%rbx); pop %rbx; ret");
+}}
+#endif
+)";
+
 Expr call_to(std::string_view name, std::vector<Expr> operands) {
   return call(*find_math_function(name), std::move(operands));
 }
@@ -85,8 +95,20 @@ Spelling VectorSpeller::library_call(const Node& node) const {
       print(ir::intrinsic(fmt::format("host_{}", node.function->name), node.type, operands), needs);
   Node with_address = node;
   with_address.operands.push_back(integer(0, kU64));
-  const Text body = fmt::format("return {0} ? ((@T(*)({1})){0})({2}) : {3};", two ? 'c' : 'b',
-                                two ? "@T, @T" : "@T", two ? "a, b" : "a", lacking);
+  needs.push_back(fmt::format(kThunk, bits,
+                              bits == 128   ? 'x'
+                              : bits == 256 ? 'y'
+                                            : 'z',
+                              target_attribute(instruction_set_), avx512() ? "avx512" : "avx2"));
+  const Text body = fmt::format(
+      "if (!{0}) return {1};\n"
+      "#ifdef __clang__\n"
+      "  cyoffload_{2}_call{3}(&a, &{4}, {0});\n  return a;\n"
+      "#else\n"
+      "  return ((@T(*)({5})){0})({6});\n"
+      "#endif\n",
+      two ? 'c' : 'b', lacking, avx512() ? "avx512" : "avx2", bits, two ? 'b' : 'a',
+      two ? "@T, @T" : "@T", two ? "a, b" : "a");
   Spelling spelling = define(with_address, node.function->name, body, node.type, needs);
   spelling.pattern.replace(spelling.pattern.rfind('$'), 2,
                            fmt::format("(uint64_t)task->calls[{}]", index));

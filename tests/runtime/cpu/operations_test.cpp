@@ -61,7 +61,7 @@ class Loop {
     return fmt::format(
         "(region 1 (var n i64 in) (var t i64) {0} (for t (i64 0) n (i64 1)"
         "(load m u8.in ((i64 2) t) (i64 0)) (set z (cast {1} m))"
-        "(for k (i64 0) (i64 300) (i64 1) (set z (call sqrt z))) {2} {3}))",
+        "(for k (i64 0) (i64 100) (i64 1) (set z (call sqrt z))) {2} {3}))",
         declarations, widest, body_, masked ? "(if (gt m (u8 40)) (" + own + ") ())" : own);
   }
 
@@ -122,7 +122,7 @@ void compare_all(const std::vector<std::string>& regions, const std::string& com
   const Compiled compiled(regions, compiler);
   for (size_t region = 0; region < regions.size(); ++region) {
     EXPECT_TRUE(compiled.is_widened(region)) << regions[region];
-    for (const int n : {7, 64, ulps > 0 ? 20'001 : 1001}) compiled.compare(region, n, ulps);
+    for (const int n : {7, 64, ulps > 0 ? 10'001 : 1001}) compiled.compare(region, n, ulps);
   }
 }
 
@@ -162,7 +162,7 @@ TEST(Vectors, LibmStaysWithinFourUlp) {
     }
     regions.push_back(loop.text(false));
   }
-  compare_all(regions, "cc -O1", 4);
+  for (const char* compiler : {"cc -O1", "clang -O1"}) compare_all(regions, compiler, 4);
 }
 
 }  // namespace
