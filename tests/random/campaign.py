@@ -1,0 +1,96 @@
+"""Compares random prange regions with stock Cython until the time is up.
+
+Failures are printed as they are found, and again once they have been shrunk.
+"""
+
+import argparse
+import itertools
+import os
+import sys
+import time
+from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
+from pathlib import Path
+
+sys.path.append(str(Path(__file__).parents[1]))  # For the oracle.
+
+from fuzz.batch import BuildError
+from fuzz.rounds import Tally, play, targets_for
+from fuzz.shrink import shrink
+
+import cyoffload
+
+
+def parse_options():
+    parser = argparse.ArgumentParser(description=__doc__)
+    add = parser.add_argument
+    add("--jobs", type=int, default=len(os.sched_getaffinity(0)), help="modules at a time")
+    add("--seed", default="0", help="the regions are named SEED.0, SEED.1, ...")
+    add("--seconds", type=float, default=300, help="no module is started after this time")
+    add("--devices", nargs="+", help="cpu, baseline, avx2, avx512, opencl, cuda:0 ... (all found)")
+    add("--regions", type=int, default=24, help="in one module")
+    add("--shrink-seconds", type=float, default=90, help="for each failure; 0 shrinks none")
+    add("--most-shrunk", type=int, default=8, help="later failures are only named")
+    add("--openmp", action="store_true", help="build cyoffload's modules with OpenMP")
+    add("--only", nargs="+", metavar="REGION", help="run just these regions, such as 0.17")
+    return parser.parse_args()
+
+
+class Campaign:
+    def __init__(self, options):
+        self.options = options
+        self.targets = targets_for(options.devices or [d.name for d in cyoffload.devices()])
+        self.tally = Tally()
+        self.broken_builds = 0
+        self.start = time.monotonic()
+
+    def run(self):
+        modules = self._modules()
+        with ThreadPoolExecutor(self.options.jobs) as pool:
+            running = set()
+            while True:
+                room = max(self.options.jobs - len(running), 0)
+                running |= {pool.submit(self._play, s) for s in itertools.islice(modules, room)}
+                if not running:
+                    break
+                done, running = wait(running, return_when=FIRST_COMPLETED)
+                for tally in filter(None, (future.result() for future in done)):
+                    running |= {pool.submit(self._show, f) for f in self._record(tally)}
+        for target in self.targets[-2:]:
+            for reason, count in self.tally.misses[target].most_common(8):
+                print(f"{count:6} not on {target}: {reason}")
+        return bool(self.tally.failures or self.broken_builds)
+
+    def _modules(self):
+        options = self.options
+        if options.only:
+            yield options.only
+            return
+        names = (f"{options.seed}.{number}" for number in itertools.count())
+        while time.monotonic() - self.start < options.seconds:
+            yield list(itertools.islice(names, options.regions))
+
+    def _play(self, seeds):
+        try:
+            return play(seeds, self.targets, self.options.openmp)
+        except BuildError as error:
+            self.broken_builds += 1
+            print(f"FAILED to build regions {seeds[0]} to {seeds[-1]}:\n{error}", flush=True)
+            return None
+
+    def _record(self, tally):
+        """Returns the failures to show."""
+        room = max(self.options.most_shrunk - len(self.tally.failures), 0)
+        self.tally.add(tally)
+        for failure in tally.failures:
+            print(f"FAILED {failure.call.seed} on {failure.target}: {failure.difference}")
+        print(f"[{time.monotonic() - self.start:4.0f} s] {self.tally}", flush=True)
+        return tally.failures[:room]
+
+    def _show(self, failure):
+        if self.options.shrink_seconds:
+            failure = shrink(failure, self.options.shrink_seconds, self.options.openmp)
+        print(f"\n{failure}", flush=True)
+
+
+if __name__ == "__main__":
+    sys.exit(Campaign(parse_options()).run())

@@ -1,0 +1,1 @@
+"""Random `prange` regions, compared with the oracle."""

@@ -1,0 +1,109 @@
+"""One random function with one `prange` loop, and the module that holds many."""
+
+import re
+from dataclasses import dataclass, replace
+from random import Random
+
+from . import loops, statements
+from .expressions import condition
+from .scope import DTYPES, SIZES, Names, Scope
+from .tree import Node, node, sequence, statement, tidy, words
+
+HEADER = """cimport cython
+from cython.parallel cimport prange
+from libc.math cimport (
+    ceil, copysign, fabs, fabsf, floor, floorf, fmax, fmin, fmod, isnan, rint, round, sqrt, sqrtf,
+    trunc)
+from libc.stdlib cimport free, malloc
+"""
+SCALARS = (*SIZES, "d", "k", "x")  # Three sizes, a short distance, any integer, any float.
+
+
+@dataclass(frozen=True)
+class Program:
+    seed: str
+    loop: Node
+    decorators: str
+    variables: dict
+    results: dict
+    all_arrays: dict
+    may_overrun: bool  # Checks are on, so that arrays may be too short.
+
+    @property
+    def arrays(self):
+        named = words(self.loop)
+        return [array for name, array in self.all_arrays.items() if name in named]
+
+    def edited(self, edits):
+        return replace(self, loop=self.loop.edited(edits))
+
+    def source(self, function="f"):
+        named = words(self.loop)
+        parameters = [array.declaration() for array in self.arrays]
+        parameters += [f"{self.variables[name]} {name}" for name in SCALARS]
+        lines = [f"{self.decorators}def {function}({', '.join(parameters)}):"]
+        for name, ctype in self.variables.items():
+            if name in named and name not in SCALARS:
+                first = f" = {self.results[name]}" if name in self.results else ""
+                lines.append(f"    cdef {ctype} {name}{first}")
+        lines.append(str(statement("    $0", self.loop)))
+        lines.append(f"    return [{', '.join(name for name in self.results if name in named)}]\n")
+        helpers = [f"{part}\n\n" for part in self.loop.walk() if part.kind == "helper"]
+        return tidy("".join(helpers[::-1]) + "\n".join(lines)).replace("FUNCTION", function)
+
+
+def generate(seed):
+    scope = _first_scope(Random(seed))
+    counter, arguments = loops.counted(scope, "i", "n")
+    if scope.chance(0.3):
+        scope.names.results[counter.text] = "77"
+    scope = scope.plus(counters=(counter,), loops=1, exits=("continue",))
+    template = f"for {counter.text} in prange({arguments}, nogil=True):\n    $0"
+    loop = node("region", template, _body(scope), binds=[counter.text, "loop"], trips="n")
+    names, may_overrun = scope.names, scope.may_raise and scope.boundscheck
+    return Program(
+        seed, loop, scope.decorators(), names.variables, names.results, names.arrays, may_overrun
+    )
+
+
+def _first_scope(random):
+    types = [*DTYPES, *["double"] * 5, *["float", "int"] * 2]
+    scope = Scope(
+        random,
+        Names(),
+        palette=tuple(random.sample(types, random.choice((1, 2, 3)))),
+        boundscheck=random.random() < 0.5,
+        wraparound=random.random() < 0.5,
+        cdivision=random.random() < 0.5,
+        may_raise=random.random() < 0.2,
+        hazard=0.4 * (random.random() < 0.18),
+    )
+    size_type = scope.pick("int", "Py_ssize_t")
+    scope.names.variables |= dict.fromkeys((*SIZES, "d"), size_type)
+    scope.names.variables |= {"k": scope.ctype("int"), "x": scope.ctype("float")}
+    return scope
+
+
+def _body(scope):
+    # One certain dependence would hide a wrong verdict on another, so those loops are short.
+    budget = scope.pick(2, 3, 4) if scope.hazard else scope.pick(1, 2, 3, 4, 6, 8, 12)
+    shape = scope.weighted({statements.block: 8, statements.all_pairs: 1, statements.fold: 1})
+    parts = [shape(scope, budget)]
+    if scope.chance(0.4):
+        parts.append(statements.store(scope))
+    if scope.chance(0.06):
+        test = f"if $0 and {scope.counters[0].text} % 16 == 13:\n    break"
+        parts.insert(scope.pick(0, len(parts)), statement(test, condition(scope)))
+    return sequence(*parts)
+
+
+def module_source(programs):
+    """`programs` maps functions' names to programs."""
+    return "\n\n".join([HEADER, *(program.source(name) for name, program in programs.items())])
+
+
+def functions_at(source, lines):
+    """The functions that those lines of a module, or their helpers, belong to."""
+    heads = re.finditer(r"(?m)^c?def .*?\b(f\d+)(_h\d+)?\(", source)
+    starts = [(source.count("\n", 0, head.start()) + 1, head[1]) for head in heads]
+    return {max(start for start in starts if start[0] <= line)[1] for line in lines}

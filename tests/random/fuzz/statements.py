@@ -1,0 +1,266 @@
+"""Blocks of statements. `budget` is roughly how many a block may hold."""
+
+from dataclasses import replace
+
+from . import loops, places
+from .expressions import condition, expression, value_for, whole
+from .scope import SIZES, Row, kind_of
+from .tree import node, sequence, statement, words
+
+_LOOPS = {loops.rectangular: 6, loops.triangular: 2, loops.ragged: 1, loops.while_loop: 1.5}
+
+
+def block(scope, budget):
+    if budget <= 1:
+        return _simple(scope)
+    if scope.chance(0.35):
+        return let(scope, lambda inner, _: block(inner, budget - 1))
+    share = scope.random.randint(1, budget)
+    first = _simple(scope) if share == 1 else _compound(scope, share - 1)
+    return first if share == budget else sequence(first, block(scope, budget - share))
+
+
+def let(scope, rest, ctype=None, value=None):
+    ctype = ctype or scope.ctype()
+    outlives = not scope.returns and scope.chance(0.1)
+    name = scope.result(ctype, "1") if outlives else scope.variable("t", ctype)
+    value = value or value_for(scope, ctype)
+    inner = rest(scope.plus(locals=(name,)), name)
+    return statement(f"{name} = $1\n$0", inner, value, binds=[name])
+
+
+def store(scope, name=None):
+    """Of a variable, if one is named."""
+    kind = name and kind_of(scope.names.variables[name])
+    place, ctype = places.writable(scope, kind)
+    value = node(kind, name, uses=[name]) if name else value_for(scope, ctype)
+    # Where iterations may share the element, the order of float updates is open.
+    shared = scope.hazard or place.children
+    if scope.chance(0.7) or (kind_of(ctype) == "float" and shared):
+        return statement(scope.pick("$0 = $1", "$0 = $1", "$0 = $1", "$0 = $0 + $1"), place, value)
+    return statement(f"$0 {_operator(scope, ctype)} $1", place, value)
+
+
+def _operator(scope, ctype):
+    bitwise = ("&=", "|=", "^=") if kind_of(ctype) == "int" else ()
+    return scope.pick(*["+="] * 5, "-=", "*=", *bitwise)
+
+
+def _simple(scope):
+    outside = not scope.returns
+    weights = {
+        store: 8,
+        _assign: 4 * bool(scope.locals),
+        _scatter: 1.2,
+        _exit: 1.2 * bool(scope.exits),
+        _reduce: 2 * outside,
+        _extremum: outside,
+        _last_value: 0.6 * outside,
+        _carry: 2 * outside * scope.hazard,
+    }
+    return scope.weighted(weights)(scope)
+
+
+def _assign(scope, name=None):
+    name = name or scope.pick(*scope.locals)
+    # An in-place operator would make it a reduction, which the loop may not read.
+    forms = ("V = V + $0", "V = V + $0", "V = $0", "V = V * $0", "V = max(V, $0)", "V = V - $0")
+    value = value_for(scope, scope.names.variables[name])
+    return statement(scope.pick(*forms).replace("V", name), value, uses=[name])
+
+
+def _scatter(scope):
+    known = scope.arrays("bins")
+    if known and scope.chance(0.4):
+        bins = scope.pick(*known)
+        operator = _operator(scope, bins.ctype) if scope.chance(0.2) else scope.pick("+=", "-=")
+    else:
+        bins = scope.array("bins", scope.ctype(), scope.pick(1, 1, 2))
+        operator = _operator(scope, bins.ctype)
+    value = whole(scope, bins.ctype, operator)
+    return statement(f"$0 {operator} $1", places.anywhere(scope, bins), value)
+
+
+def _exit(scope):
+    text = scope.pick(*scope.exits)
+    values = [value_for(scope, scope.returns)] if "$1" in text else []
+    uses = ["helper" if text.startswith("return") else "loop"]
+    return statement(f"if $0:\n    {text}", condition(scope), *values, uses=uses)
+
+
+def _reduce(scope):
+    ctype = scope.ctype()
+    operator = _operator(scope, ctype)
+    name = scope.result(ctype, scope.pick("1", "3", "127"))
+    return statement(f"{name} {operator} $0", whole(scope, ctype, operator))
+
+
+def _extremum(scope):
+    ctype = scope.ctype()
+    best, item = scope.result(ctype, scope.pick("0", "5")), scope.variable("t", ctype)
+    where, counter = scope.result("long", "-1"), scope.pick(*scope.counters).text
+    order, function = scope.pick("<", ">", "<=", ">="), scope.pick("min", "max")
+    template = scope.pick(
+        f"{best} = {function}({best}, $0)",
+        f"{best} = {function}($0, {best})",
+        f"{item} = $0\nif {item} {order} {best}:\n    {best} = {item}",
+        f"{item} = $0\nif {item} {order} {best}:\n    {best} = {item}\n    {where} = {counter}",
+        f"{item} = $0\nif not {best} {order} {item}:\n    {best} = {item}",
+    )
+    return statement(template, expression(scope, kind_of(ctype)), uses=[counter])
+
+
+def _last_value(scope):
+    ctype = scope.ctype()
+    template = f"if $1:\n    {scope.result(ctype, '2')} = $0"
+    return statement(template, value_for(scope, ctype), condition(scope))
+
+
+def _carry(scope):
+    """A variable that an iteration may read as an earlier one left it."""
+    name = scope.result(scope.ctype(), "1")
+    change = statement(scope.pick("$0", "if $1:\n    $0"), _assign(scope, name), condition(scope))
+    parts = scope.random.sample([change, store(scope, name)], 2)
+    return statement("$0", sequence(*parts), binds=[name])
+
+
+def _compound(scope, budget):
+    def nest(scope, budget):
+        return scope.weighted(_LOOPS)(scope, lambda inner: block(inner, budget))
+
+    def guard(scope, budget):
+        return scope.pick(loops.checked, loops.neighbour)(scope, lambda inner: block(inner, budget))
+
+    room = scope.loops < 3
+    weights = {_branch: 4, guard: 2, _call: 2, nest: 4 * room, fold: 3 * room, _row: 2 * room}
+    return scope.weighted(weights)(scope, budget)
+
+
+def _branch(scope, budget):
+    if scope.chance(0.5):
+        return statement("if $1:\n    $0", block(scope, budget), condition(scope))
+    arms = block(scope, (budget + 1) // 2), block(scope, budget // 2)
+    return statement("if $2:\n    $0\nelse:\n    $1", *arms, condition(scope))
+
+
+def fold(scope, budget):
+    """An inner loop that works towards one value."""
+
+    def rest(scope, name):
+        def body(inner):
+            before = [block(inner, budget - 2)] if budget > 2 else []
+            return sequence(*before, _assign(inner, name))
+
+        loop = scope.weighted(_LOOPS)(scope, body)
+        if scope.chance(0.1):
+            loop = statement("$0", _with_else(loop, _assign(scope, name)))
+        return sequence(loop, store(scope, name))
+
+    return let(scope, rest, value=node("literal", scope.pick("0", "0", "1")))
+
+
+def _with_else(loop, otherwise):
+    template = f"{loop.template}\nelse:\n    ${len(loop.children)}"
+    return replace(loop, template=template, children=(*loop.children, otherwise))
+
+
+def all_pairs(scope, budget):
+    """The nest of a matrix product or a table of distances."""
+    ctype = scope.ctype()
+    kind = kind_of(ctype)
+
+    def operand(outer, inner):
+        indexes = [places.plain(outer), places.plain(inner)][:: scope.pick(1, 1, -1)]
+        return node(kind, "$0", places.element(scope.array("input", ctype, 2), indexes))
+
+    def term(inner, name):
+        i, j, k = inner.counters
+        form = scope.pick("$0 * $1", "($0 - $1) * ($0 - $1)", "min($0, $1)", "$0 * $1 + $2")
+        extra = [expression(inner, kind, 1)] if "$2" in form else []
+        operands = operand(i, k), operand(j, k), *extra
+        return statement(f"{name} = {name} + {form}", *operands, uses=[name])
+
+    def pair(scope, name):
+        depth = loops.over(scope, "p", lambda inner: term(inner, name))
+        return sequence(depth, store(scope, name), *[block(scope, budget // 3)] * (budget > 4))
+
+    def columns(inner):
+        return let(inner, pair, ctype, node("literal", "0"))
+
+    return scope.pick(loops.rectangular, loops.rectangular, loops.triangular)(scope, columns)
+
+
+def _row(scope, budget):
+    """Memory that a loop uses through a name of its own: a pointer, or scratch."""
+    ctype, size = scope.ctype(), scope.pick("m", "p")
+    form = scope.pick("pointer", "pointer", "scratch", "scratch", "malloc", "array")
+    if form == "pointer":
+        return _pointer(scope, ctype, size, budget)
+    template, filled, sources = "$1\n$0", size, []
+    if form == "scratch":
+        array = scope.array("output", ctype, 1)
+        name, sources = array.name, [node("place", "", reach=(array.name, size))]
+        if scope.hazard:
+            filled = scope.pick(size, f"1, {size}", f"{size} - 1", f"0, {size}, 2", "min(m, p)")
+    elif form == "malloc":
+        name = scope.variable("q", f"{ctype}*")
+        template = (
+            f"{name} = <{ctype}*>malloc(({size} + 1) * sizeof({ctype}))\n$1\n$0\nfree({name})"
+        )
+        scope = replace(scope, exits=())
+    else:
+        filled = size = scope.pick("3", "8")
+        name = scope.variable("q", f"{ctype}[{size}]")
+    counter = loops.new_counter(scope, "j", size, signed=True)
+    value = value_for(scope.plus(counters=(counter,)), ctype)
+    text = f"for {counter.text} in range({filled}):\n    {name}[{counter.text}] = $0"
+    fill = node("fill", text, value, binds=[counter.text], trips=size)
+    use = _use_row(scope, Row(name, ctype, size), budget)
+    return statement(template, use, fill, *sources, binds=[name])
+
+
+def _pointer(scope, ctype, size, budget):
+    writable, outer = scope.chance(0.5), scope.counters[0]
+    array = scope.array("output" if writable else "input", ctype, scope.pick(1, 2), order="C")
+    array.unchecked = True
+    if array.rank == 2:
+        start = [places.plain(outer), places.Index("0", f"max({size}, 1)")]
+    else:
+        pitch = scope.pick(*SIZES, "d") if scope.hazard or not writable else size
+        extent = f"{outer.below} * {pitch} + {size} + 1"
+        start = [places.Index(f"{outer.text} * {pitch}", extent, (outer,))]
+    name = scope.variable("q", f"{'' if writable else 'const '}{ctype}*")
+    use = _use_row(scope, Row(name, ctype, size, writable), budget)
+    return statement(f"{name} = &$1\n$0", use, places.element(array, start), binds=[name])
+
+
+def _use_row(scope, row, budget):
+    return loops.over(scope.plus(rows=(row,)), row.below, lambda inner: block(inner, budget))
+
+
+def _call(scope, budget):
+    """A helper takes as parameters whatever it names of its caller's."""
+    ctype, name = scope.ctype(), scope.name("FUNCTION_h")
+    outer = set(scope.names.variables)
+    inside = replace(
+        scope,
+        returns=ctype,
+        exits=("return $1",),
+        rows=tuple(row for row in scope.rows if "[" not in scope.names.variables.get(row.name, "")),
+        cdivision=scope.cdivision != scope.chance(0.2),
+    )
+    inner = sequence(_exit(inside), block(inside, budget))
+    body = node("body", "$0\nreturn $1", inner, value_for(inside, ctype), binds=["helper"])
+    variables = {v: t for v, t in scope.names.variables.items() if v in words(body)}
+    arrays = {a: array for a, array in scope.names.arrays.items() if a in words(body)}
+    passed = [v for v in variables if v in outer]
+    parameters = [array.declaration() for array in arrays.values()]
+    parameters += [f"{variables[v]} {v}" for v in passed]
+    clause = f"except? <{ctype}>1" if scope.may_raise else "noexcept"
+    head = (
+        f"cdef {scope.pick('inline ', '')}{ctype} {name}({', '.join(parameters)}) {clause} nogil:"
+    )
+    own = "".join(f"    cdef {t} {v}\n" for v, t in variables.items() if v not in outer)
+    definition = node("helper", f"{inside.decorators()}{head}\n{own}    $0", body)
+    call = node(kind_of(ctype), f"{name}({', '.join([*arrays, *passed])})", definition)
+    return let(scope, store, ctype, call)

@@ -1,0 +1,82 @@
+"""Calls both builds of a module's functions. It is a process of its own, because the instruction
+set is fixed at import, and because a crash must not end the campaign.
+
+It reads a pickled task from standard input, and writes a line of JSON before and after each call.
+"""
+
+import faulthandler
+import json
+import pickle
+import sys
+import traceback
+
+import numpy as np
+import oracle
+
+import cyoffload
+
+from .arguments import Arguments
+
+_SECONDS_FOR_A_CALL = 180
+
+
+def _outcome(function, arguments):
+    """What it returned, or how it raised."""
+    try:
+        return function(*arguments.values), None
+    except (IndexError, ZeroDivisionError) as error:
+        frames = traceback.extract_tb(error.__traceback__)[1:]
+        return None, f"{error!r} at lines {[frame.lineno for frame in frames]}"
+
+
+def _memory_difference(got, want):
+    for name, items in want.memory.items():
+        ours = got.memory[name]
+        if items.dtype.kind == "f":
+            for array in (ours, items):
+                array[np.isnan(array)] = np.nan
+        if not np.array_equal(ours.base, items.base):
+            bits = f"u{items.itemsize}"
+            wrong = np.flatnonzero(ours.view(bits) != items.view(bits))
+            return f"{len(wrong)} items under {name} differ, at {wrong[:4]}: " + (
+                f"{ours[wrong[:4]].tolist()} should be {items[wrong[:4]].tolist()}"
+            )
+    return None
+
+
+def compare(stock, ours, program, call, device):
+    """How the two differ, if they do, and the launches: none for an empty loop."""
+    expected, actual = Arguments(program, call), Arguments(program, call)
+    want, wanted_error = _outcome(stock, expected)
+    print(json.dumps({"stock": "returned"}), flush=True)
+    with cyoffload.device(device), cyoffload.trace() as trace:
+        got, error = _outcome(ours, actual)
+    if error != wanted_error:
+        return f"raised {error}, but should raise {wanted_error}", trace.launches
+    if error:  # Iterations after the failing one may have run.
+        return None, trace.launches
+    if repr(got) != repr(want):
+        return f"returned {got}, but should return {want}", trace.launches
+    return _memory_difference(actual, expected), trace.launches
+
+
+def _miss(launch, device):
+    """A device that meets an error hands the loop back, perhaps with nothing completed."""
+    arrived = launch.device.startswith(device) or " handed iteration " in launch.reason
+    return None if arrived else launch.reason or launch.device
+
+
+def main():
+    libraries, device, calls = pickle.load(sys.stdin.buffer)
+    modules = [oracle.load(library) for library in libraries]
+    faulthandler.enable()
+    for name, program, call in calls:
+        faulthandler.dump_traceback_later(_SECONDS_FOR_A_CALL, exit=True)
+        functions = (getattr(module, name) for module in modules)
+        difference, launches = compare(*functions, program, call, device)
+        misses = [_miss(launch, device) for launch in launches]
+        print(json.dumps({"difference": difference, "misses": misses}), flush=True)
+
+
+if __name__ == "__main__":
+    main()
