@@ -6,6 +6,7 @@
 #include "analysis/precision.hpp"
 #include "compile/cpu_cost.hpp"
 #include "ir/walk.hpp"
+#include "transform/simd/align.hpp"
 #include "transform/simd/interchange.hpp"
 #include "transform/simd/loops.hpp"
 #include "transform/simd/pack.hpp"
@@ -97,7 +98,7 @@ bool arrange(Draft& draft, const Facts& facts, const LaneChoice& choice) {
   }
   region = spread_sums(spread_state(std::move(region), choice.loop, state), choice.loop);
   region = pack_repeated_loads(std::move(region), choice.loop, draft.assumptions);
-  align_inner_loops(region, choice.loop);
+  region = align_inner_loops(std::move(region), choice.loop);
   draft.widenings.push_back(std::move(widening));
   return Shapes(region, *find_loop(region.body, choice.loop)).possible();
 }
@@ -172,6 +173,9 @@ bool allow_interchange(Draft& draft, const Facts& facts) {
   const Stmt& rows = *find_loop(draft.region.body, facts.region->loop().id);
   if (!draft.region.state.empty() || !can_interchange(rows)) return false;
   const StmtId columns = sole_inner_loop(rows)->id;
+  // The loads before the inner loop will be repeated between its writes.
+  draft.assumptions.unaliased |=
+      any_stmt(Block(rows.body.begin(), rows.body.end() - 1), &Stmt::reads_memory);
   for (const ArrayId array : written_in(rows.body)) {
     if (!draft.region.arrays[array].on_host()) continue;
     if (facts.arrays[array].sharing != Sharing::Separate ||

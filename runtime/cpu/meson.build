@@ -11,6 +11,7 @@ runtime_sources += files(
   '../launch/on_cpu.cpp',
   '../launch/on_cpu_copies.cpp',
   '../launch/on_cpu_plan.cpp',
+  '../transform/simd/align.cpp',
   '../transform/simd/interchange.cpp',
   '../transform/simd/jam.cpp',
   '../transform/simd/live_ranges.cpp',

@@ -96,14 +96,17 @@ class Run {
   }
 
   CpuOutcome fold(std::span<ir::Value> variables) const {
-    for (int64_t index = 0; index < tiling_.count(); ++index) {
+    CpuOutcome outcome{.stopped_at = job_.end};
+    for (int64_t index = 0; index < tiling_.count() && index / tiling_.parts <= lowest_failed_;
+         ++index) {
       const ir::Value* result = &results_[index * result_size()];
       if (!region_.state.empty()) fold_state(region_, result + kState, variables);
-      if (result[kError].i != 0) {
-        return {static_cast<int32_t>(result[kError].i), result[kStoppedAt].i};
+      // A later part of a chunk may fail in an earlier iteration.
+      if (result[kError].i != 0 && result[kStoppedAt].i < outcome.stopped_at) {
+        outcome = {static_cast<int32_t>(result[kError].i), result[kStoppedAt].i};
       }
     }
-    return {.stopped_at = job_.end};
+    return outcome;
   }
 
  private:
@@ -111,8 +114,9 @@ class Run {
   int64_t result_size() const { return kState + std::ssize(region_.state); }
 
   void run_task(int64_t index, int thread) {
-    if (index > lowest_failed_.load(std::memory_order_relaxed)) return;
-    const int64_t begin = job_.begin + index / tiling_.parts * tiling_.chunk;
+    const int64_t chunk = index / tiling_.parts;
+    if (chunk > lowest_failed_.load(std::memory_order_relaxed)) return;
+    const int64_t begin = job_.begin + chunk * tiling_.chunk;
     const int64_t part = index % tiling_.parts;
     ir::Value* result = &results_[index * result_size()];
     cyoffload_task task{
@@ -133,7 +137,7 @@ class Run {
     result[kError].i = task.error;
     result[kStoppedAt].i = task.stopped_at;
     int64_t lowest = lowest_failed_;
-    while (index < lowest && !lowest_failed_.compare_exchange_weak(lowest, index)) continue;
+    while (chunk < lowest && !lowest_failed_.compare_exchange_weak(lowest, chunk)) continue;
   }
 
   void merge_copies(cpu::Pool& pool) {
@@ -154,7 +158,7 @@ class Run {
   const PrivateArrays none_;
   std::vector<ir::Value> results_;
   std::vector<Workspace> workspaces_;
-  std::atomic<int64_t> lowest_failed_ = INT64_MAX;
+  std::atomic<int64_t> lowest_failed_ = INT64_MAX;  // A chunk.
 };
 
 }  // namespace

@@ -59,7 +59,9 @@ CpuChoice try_variant(const cyoffload_variant& variant, const Facts& facts) {
     choice.calls.push_back(cpu::find_vector_function(symbol));
     calls.remove_prefix(symbol.size() + 1);
   }
+  // Each part repeats the loads before the loop, so no other part may write what they read.
   if (variant.shared_loop >= 0 && !facts.stmts.at(variant.shared_loop).from_data &&
+      std::ranges::none_of(facts.arrays, &analysis::ArrayFacts::aliased) &&
       analysis::independence(facts, *ir::find_stmt(facts.region->body, variant.shared_loop)) ==
           analysis::Verdict::Independent) {
     choice.shared_trips = static_cast<int64_t>(most_trips(facts, variant.shared_loop));

@@ -228,3 +228,29 @@ def threshold(const uint8_t[:] levels, uint8_t[:] out):
     cdef Py_ssize_t i
     for i in prange(levels.shape[0], nogil=True):
         out[i] = 255 if levels[i] > 100 else levels[i]
+
+
+def scale_rows(const double[:, :] a, double[:, :] out):
+    cdef Py_ssize_t i, j
+    cdef double first
+    for i in prange(a.shape[0], nogil=True):
+        first = a[i, 0]
+        for j in range(a.shape[1]):
+            out[i, j] = a[i, j] * first
+
+
+def ratios(const double[:, ::1] a, const Py_ssize_t[:, ::1] index, double[:, ::1] out):
+    cdef Py_ssize_t i, j
+    for i in prange(a.shape[0], nogil=True):
+        for j in range(a.shape[1]):
+            out[i, j] = a[i, index[i, j]] / a[i, j]
+
+
+def window_sums(const double[::1] x, int width, double[::1] out):
+    cdef Py_ssize_t i, j
+    cdef double total
+    for i in prange(out.shape[0], nogil=True):
+        total = 0
+        for j in range(i, i + width):
+            total = total + x[j]
+        out[i] = total

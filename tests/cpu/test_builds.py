@@ -91,4 +91,4 @@ def test_other_platforms_get_scalar_code(tmp_path, code):
 
 def test_the_shapes_that_gain_are_widened(code):
     scalar = {function for function, text in code.items() if "CYOFFLOAD_AVX2, " not in text}
-    assert scalar <= {"quotients", "own_tables", "sparse_rows", "weighted_counts"}
+    assert scalar <= {"quotients", "own_tables", "sparse_rows", "weighted_counts", "ratios"}

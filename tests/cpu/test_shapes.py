@@ -115,9 +115,24 @@ def test_inner_sums_keep_their_order(pair, n):
     for at in layouts(n, 2):
         pair.check("cpu", "forces", at, normal((n, 2)))
     pair.check("cpu", "later_sums", normal(n), normal(n))
+    pair.check("cpu", "window_sums", normal(n + 5), 6, normal(n))
     starts = np.cumsum(rng.integers(0, 9, n + 1), dtype=np.intc)
     columns = rng.integers(0, 50, starts[-1], np.intc)
     pair.check("cpu", "sparse_rows", starts, columns, normal(50), normal(n))
+
+
+@pytest.mark.parametrize("order", "CF")
+def test_a_row_is_scaled_in_place_by_its_first_element(pair, order):
+    table = np.asarray(normal((3, 40_001)), order=order)
+    pair.check("cpu", "scale_rows", table, np.zeros_like(table))
+    pair.check("cpu", "scale_rows", table, table)
+
+
+def test_the_lowest_row_fails_when_threads_share_the_columns(pair):
+    a, index = normal((64, 20_001)), np.zeros((64, 20_001), np.intp)
+    index[9, 0] = a.shape[1]
+    a[8, -1] = 0
+    pair.check("cpu", "ratios", a, index, np.zeros_like(a), raises=ZeroDivisionError)
 
 
 def test_an_error_inside_an_inner_loop(pair):

@@ -74,7 +74,7 @@ class Packer {
   Expr safe_when(const Stmt& load, size_t depth, const Stmt* run) const {
     const auto is_steady = [&](const Inner& loop) { return depth_of_bounds(*loop.stmt) <= depth; };
     Expr safe = boolean(true);
-    if (conditions_ == loops_[depth].conditions &&
+    if (conditions_ == loops_[depth].conditions && !(run && escapes(run->body)) &&
         std::all_of(loops_.begin() + depth, loops_.end(), is_steady)) {
       for (auto loop = loops_.begin() + depth; loop != loops_.end(); ++loop) {
         if (loop->stmt != run)

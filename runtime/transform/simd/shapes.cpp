@@ -244,41 +244,4 @@ bool keeps_extremum(const Stmt& set) {
                              [&](const Expr& e) { return is_variable(e, set.var); });
 }
 
-void align_inner_loops(Region& region, StmtId loop) {
-  for (;;) {
-    Block& body = find_loop(region.body, loop)->body;
-    const Shapes shapes(region, *find_loop(region.body, loop));
-    Stmt* inner = nullptr;
-    const std::function<void(Block&)> search = [&](Block& block) {
-      for (Stmt& stmt : block) {
-        if (inner != nullptr || shapes.is_serial(stmt)) continue;
-        const bool ragged = stmt.kind == Kind::For && !(shapes.of(stmt.operands[0]).uniform() &&
-                                                        shapes.of(stmt.operands[1]).uniform());
-        if (ragged) inner = &stmt;
-        search(stmt.body);
-        search(stmt.otherwise);
-      }
-    };
-    search(body);
-    if (inner == nullptr) return;
-
-    const Expr begin = region.read(region.add_variable("begin", kI64));
-    const Expr end = region.read(region.add_variable("end", kI64));
-    const Expr counter = region.read(inner->var);
-    const Expr stride = shapes.of(inner->operands[0]).stride;
-    // In a triangle, lanes that start a little later wait for the counter to reach them.
-    const bool triangle = stride && as_integer(stride) == 1;
-    Block steps = triangle ? Block{branch(binary(Op::Ge, counter, begin), std::move(inner->body))}
-                           : std::move(inner->body);
-    const int done = region.add_label();
-    steps.insert(steps.begin(), branch(binary(Op::Ge, counter, end), {exit_to(done)}));
-    steps.push_back(set(counter->id, add(counter, integer(1))));
-    *inner = labelled(
-        region.add_label(),
-        {set(begin->id, inner->operands[0]), set(end->id, inner->operands[1]),
-         set(counter->id, triangle ? intrinsic(kFirstLane, kI64, {begin}) : begin),
-         labelled(done, {{.kind = Kind::Loop, .id = inner->id, .body = std::move(steps)}})});
-  }
-}
-
 }  // namespace cyoffload::transform

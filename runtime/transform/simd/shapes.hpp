@@ -83,8 +83,4 @@ class Shapes {
 // Whether the assignment chooses between the variable and another value, as `m = max(m, x)` does.
 bool keeps_extremum(const ir::Stmt& set);
 
-// Rewrites the loops inside `loop` whose bounds differ between lanes, as loops with a counter that
-// all lanes share where that can be done.
-void align_inner_loops(ir::Region& region, ir::StmtId loop);
-
 }  // namespace cyoffload::transform

@@ -192,7 +192,7 @@ class Step {
           stmt.is_loop() || stmt.unlikely || stmt.kind == Kind::Effect || shapes().is_serial(stmt);
       if (stmt.touches_memory()) {
         const Shape shape = shapes().of(stmt.place);
-        risky |= shape.varying() || shape.uniform();
+        risky |= shape.varying() || shape.uniform() || shapes().is_per_lane(stmt.place.array);
       }
       for_each_expr(stmt, [&](const Expr& expr) {
         risky |= may_trap(expr);

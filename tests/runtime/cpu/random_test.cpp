@@ -70,7 +70,7 @@ class RandomRegion {
     const std::string counter = fmt::format("c{}", label_count_++);
     declared_ += fmt::format("(var {} i64)", counter);
     const std::string bounds = pick({"(i64 0) m", "(i64 1) m", "(i64 0) " + small(), small() + " m",
-                                     "t (min n (add t (i64 3)))"});
+                                     "t (min n (add t (i64 3)))", "t (add t m)", "t (i64 12)"});
     counters_.push_back(counter);
     const std::string body = labelled([&] { return block(depth - 1); });
     counters_.pop_back();
