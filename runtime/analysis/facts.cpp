@@ -97,17 +97,8 @@ void find_aliases(Facts& facts) {
   }
 }
 
-}  // namespace
-
-Facts analyse(const Region& region, const Value* arguments, Observed observed) {
-  Facts facts{.region = &region,
-              .at_launch = arguments != nullptr,
-              .observed = std::move(observed),
-              .slots = region.slots()};
-  facts.stmts.resize(region.statement_count);
-  facts.arrays.resize(region.arrays.size());
-  if (facts.at_launch) bind_arguments(facts, arguments);
-  interpret(facts);
+Limits find_facts(Facts& facts, const Limits& limits) {
+  Limits found = interpret(facts, limits);
   for (const Access& access : facts.accesses) {
     facts.arrays[access.array()].read |= access.stmt->reads_memory();
     facts.arrays[access.array()].written |= access.stmt->writes_memory();
@@ -117,7 +108,25 @@ Facts analyse(const Region& region, const Value* arguments, Observed observed) {
     find_aliases(facts);
   }
   find_sharing(facts);
-  return facts;
+  return found;
+}
+
+}  // namespace
+
+Facts analyse(const Region& region, const Value* arguments, Observed observed) {
+  Facts blank{.region = &region,
+              .at_launch = arguments != nullptr,
+              .observed = std::move(observed),
+              .slots = region.slots()};
+  blank.stmts.resize(region.statement_count);
+  blank.arrays.resize(region.arrays.size());
+  if (blank.at_launch) bind_arguments(blank, arguments);
+  Facts facts = blank;
+  const Limits limits = find_facts(facts, {});
+  if (!facts.at_launch || facts.finding.verdict == Verdict::Independent || limits.empty())
+    return facts;
+  find_facts(blank, limits);
+  return blank;
 }
 
 bool still_hold(const Facts& facts, const Value* arguments) {

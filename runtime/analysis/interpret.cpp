@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <deque>
+#include <utility>
 
 #include "analysis/access.hpp"
+#include "analysis/drift.hpp"
 #include "analysis/values.hpp"
 #include "ir/walk.hpp"
 
@@ -27,7 +29,8 @@ struct Environment {
 struct OpenLoop {
   StmtId id;
   std::set<VarId> assigned;
-  Path path;  // At its start.
+  Path path;                                 // At its start.
+  std::map<VarId, const Known*> afterwards;  // The variables that only drift in it.
 };
 
 struct OpenLabel {
@@ -38,18 +41,23 @@ struct OpenLabel {
 
 class Interpreter {
  public:
-  explicit Interpreter(Facts& facts)
+  Interpreter(Facts& facts, const Limits& limits)
       : facts_(facts),
+        limits_(limits),
         region_(*facts.region),
         values_(facts.symbols, facts.at_launch, [this](VarId id) { return read(id); }),
         labels_(region_.label_count) {}
 
-  void run() {
+  Limits run() {
     bind_inputs();
     for_each_stmt(region_.body, [this](const Stmt& stmt) {
       if (stmt.writes_memory()) written_.insert(stmt.place.array);
     });
     run_block(region_.body);
+    std::erase_if(assigned_values_, [this](const auto& entry) {
+      return !read_unknown_.contains(entry.first) || region_.variables[entry.first].in;
+    });
+    return assigned_values_;
   }
 
  private:
@@ -81,11 +89,36 @@ class Interpreter {
       if ((binding.stale >> depth & 1) != 0)
         facts_.stmts[loops_[depth].id].carried.emplace(id, line_);
     }
-    if (binding.known == nullptr) {
-      binding.known =
-          &known_.emplace_back(values_.unknown(region_.variables[id].type, open_loop_bits(), true));
-    }
+    if (binding.known == nullptr) binding.known = any_value_of(id);
     return *binding.known;
+  }
+
+  const Known* any_value_of(VarId id) {
+    const Known& known =
+        known_.emplace_back(values_.unknown(region_.variables[id].type, open_loop_bits(), true));
+    read_unknown_.insert(id);
+    if (const auto limit = limits_.find(id); limit != limits_.end())
+      facts_.symbols.back().range = limit->second;
+    return &known;
+  }
+
+  // Any value that a variable comes to by drifting from `start`.
+  const Known* drifted(VarId id, const Affine& start, int drift) {
+    const Known* known = any_value_of(id);
+    facts_.symbols.back().bounds = {(*known->form - start) * drift};
+    return known;
+  }
+
+  void assign(const Stmt& stmt, Known value) {
+    if (region_.variables[stmt.var].type.is_integer()) {
+      const Range values = range_of(*value.form, facts_.symbols, now_.path.constraints);
+      const int drift = drift_of(stmt);
+      // A step down raises nothing, and one up lowers nothing.
+      Range& all = assigned_values_.try_emplace(stmt.var, values).first->second;
+      if (drift <= 0) all.low = std::min(all.low, values.low);
+      if (drift >= 0) all.high = std::max(all.high, values.high);
+    }
+    bind(stmt.var, std::move(value));
   }
 
   Known evaluate(const Expr& expr, StmtFacts& about) {
@@ -107,7 +140,7 @@ class Interpreter {
   void run_stmt(const Stmt& stmt, StmtFacts& about) {
     switch (stmt.kind) {
       case Kind::Set:
-        return bind(stmt.var, evaluate(stmt.operands[0], about));
+        return assign(stmt, evaluate(stmt.operands[0], about));
       case Kind::Load:
       case Kind::Store:
       case Kind::Update:
@@ -117,7 +150,8 @@ class Interpreter {
       case Kind::For:
         return run_for(stmt, about);
       case Kind::Loop:
-        return run_loop(stmt, about);
+        run_loop(stmt, about);
+        return;
       case Kind::Block:
         return run_labelled(stmt);
       case Kind::Exit:
@@ -141,7 +175,7 @@ class Interpreter {
     access.constraints = now_.path.constraints;
     if (stmt.kind == Kind::Load) {
       const uint32_t varies = written_.contains(stmt.place.array) ? open_loop_bits() : about.varies;
-      bind(stmt.var, values_.unknown(stmt.element, varies, true));
+      assign(stmt, values_.unknown(stmt.element, varies, true));
     } else {
       StmtFacts of_value;  // The statement's own facts are about its place.
       evaluate(stmt.operands[0], of_value);
@@ -205,16 +239,26 @@ class Interpreter {
     bind(stmt.var, {.form = *begin.form + advance,
                     .varies = begin.varies | bit,
                     .from_data = begin.from_data});
-    run_loop(stmt, about);
+    for (const auto& [id, known] : run_loop(stmt, about)) {
+      if (skipped.reachable) skipped.variables[id].known = known;
+    }
     merge(now_, std::move(skipped), {.from_data = about.from_data});
   }
 
   // One iteration stands for all, since it starts knowing nothing of what the loop assigns.
-  void run_loop(const Stmt& stmt, StmtFacts& about) {
+  // Returns what is known afterwards of the variables that only drift.
+  std::map<VarId, const Known*> run_loop(const Stmt& stmt, StmtFacts& about) {
     const uint32_t bit = 1U << loops_.size();
     loops_.push_back({stmt.id, assigned_in(stmt.body), now_.path});
-    for (const VarId id : loops_.back().assigned)
-      now_.variables[id] = {nullptr, now_.variables[id].stale | bit};
+    const std::map<VarId, int> drifts = drifts_in(stmt.body);
+    for (const VarId id : loops_.back().assigned) {
+      Binding& binding = now_.variables[id];
+      const Known* start = std::exchange(binding.known, nullptr);
+      binding.stale |= bit;
+      if (start == nullptr || !drifts.contains(id)) continue;
+      loops_.back().afterwards[id] = drifted(id, *start->form, drifts.at(id));
+      binding.known = drifted(id, *start->form, drifts.at(id));
+    }
     const size_t first_access = facts_.accesses.size();
     const int exits = open_exits_;
     const int stops = stops_;
@@ -225,8 +269,10 @@ class Interpreter {
         facts_.accesses[k].certain = false;
     }
     leave_loops(now_, loops_.size() - 1);
+    auto afterwards = std::move(loops_.back().afterwards);
     loops_.pop_back();
     if (stmt.kind == Kind::Loop) now_.reachable = false;
+    return afterwards;
   }
 
   // Forgets what belongs to the loops from that depth on.
@@ -235,6 +281,8 @@ class Interpreter {
     for (const VarId id : loops_[depth].assigned) {
       environment.variables[id] = {nullptr, environment.variables[id].stale & ((1U << depth) - 1)};
     }
+    for (const auto& [id, known] : loops_[depth].afterwards)
+      environment.variables[id].known = known;
     environment.path = loops_[depth].path;
   }
 
@@ -283,10 +331,13 @@ class Interpreter {
   }
 
   Facts& facts_;
+  const Limits& limits_;
   const Region& region_;
   Values values_;
   std::deque<Known> known_;
   std::set<ArrayId> written_;
+  Limits assigned_values_;
+  std::set<VarId> read_unknown_;
   Environment now_;
   std::vector<OpenLoop> loops_;
   std::vector<OpenLabel> labels_;
@@ -298,6 +349,6 @@ class Interpreter {
 
 }  // namespace
 
-void interpret(Facts& facts) { Interpreter(facts).run(); }
+Limits interpret(Facts& facts, const Limits& limits) { return Interpreter(facts, limits).run(); }
 
 }  // namespace cyoffload::analysis

@@ -4,6 +4,7 @@ runtime_sources += files(
   'assumptions.cpp',
   'coverage.cpp',
   'dependence.cpp',
+  'drift.cpp',
   'facts.cpp',
   'footprint.cpp',
   'inequalities.cpp',

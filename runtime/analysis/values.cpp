@@ -312,10 +312,17 @@ Known Values::either(Type type, const Known& a, const Path& path_a, const Known&
   }
   if (!result.is_truth) return result;
   // What `and` and `or` leave behind: one outcome can only have come by one path.
-  if (a.constant() == 0) result.if_true = joined(path_b.constraints, b.if_true);
-  if (a.constant() == 1) result.if_false = joined(path_b.constraints, b.if_false);
-  if (b.constant() == 0) result.if_true = joined(path_a.constraints, a.if_true);
-  if (b.constant() == 1) result.if_false = joined(path_a.constraints, a.if_false);
+  const auto cannot_be = [this](bool outcome, const Known& truth, const Path& path) {
+    const auto is_ruled_out = [&](const Affine& form) {
+      return never_negative(form * -1 + -1, symbols_, path.constraints);
+    };
+    return truth.constant() == (outcome ? 0 : 1) ||
+           std::ranges::any_of(outcome ? truth.if_true : truth.if_false, is_ruled_out);
+  };
+  if (cannot_be(true, a, path_a)) result.if_true = joined(path_b.constraints, b.if_true);
+  if (cannot_be(false, a, path_a)) result.if_false = joined(path_b.constraints, b.if_false);
+  if (cannot_be(true, b, path_b)) result.if_true = joined(path_a.constraints, a.if_true);
+  if (cannot_be(false, b, path_b)) result.if_false = joined(path_a.constraints, a.if_false);
   return result;
 }
 

@@ -72,10 +72,27 @@ std::string add_companion(BuiltRegion& built, const Source& source,
   return descriptor.symbol;
 }
 
+// Numbers show more than symbols do, such as that an index from data stays within what was written.
+Facts build_time_facts(const Region& region) {
+  Facts facts = analysis::analyse(region);
+  if (facts.finding.verdict != Verdict::Undecided) return facts;
+  const Facts sample = std::move(sample_launches(region).front());
+  if (sample.finding.verdict != Verdict::Independent) return facts;
+  facts.finding = {.verdict = Verdict::AtLaunch};
+  for (size_t id = 0; id < facts.arrays.size(); ++id) {
+    if (facts.arrays[id].sharing == analysis::Sharing::Conflicting) {
+      facts.arrays[id].sharing = sample.arrays[id].sharing;
+      facts.arrays[id].combine = sample.arrays[id].combine;
+      facts.arrays[id].element = sample.arrays[id].element;
+    }
+  }
+  return facts;
+}
+
 BuiltRegion compile_region(const Source& source) {
   const Region as_written = parse(source.ir);
   const auto [region, search] = prepare_with_search(as_written);
-  const Facts facts = analysis::analyse(region);
+  const Facts facts = build_time_facts(region);
   const Verdict verdict = facts.finding.verdict;
   const bool races = search || races_under_openmp(facts, as_written);
   const auto inspector =
@@ -120,7 +137,7 @@ std::string show_region(std::string_view ir, std::string_view what) {
   if (what != "cpu")
     throw std::invalid_argument("cannot show " + std::string(what) +
                                 ": choose ir, cpu, opencl or cuda");
-  const CpuCode cpu = make_cpu_code(analysis::analyse(region), "region");
+  const CpuCode cpu = make_cpu_code(build_time_facts(region), "region");
   std::string text;
   for (const std::string& piece : cpu.support) text += piece;
   return text + cpu.code;

@@ -42,18 +42,24 @@ std::vector<Value> made_up_arguments(const Region& region, int64_t other_integer
 
 }  // namespace
 
+std::vector<analysis::Facts> sample_launches(const Region& region) {
+  std::vector<analysis::Facts> launches;
+  // An integer argument may be a length, a step or a start.
+  for (const int64_t other_integers : {kExtent, int64_t{3}, int64_t{1}, int64_t{0}}) {
+    launches.push_back(analysis::analyse(region, made_up_arguments(region, other_integers).data()));
+  }
+  return launches;
+}
+
 std::string sample_kernel(const Region& region, emit::Language language) {
   std::string obstacle;
-  // An integer argument may be a length, a step or a start.
-  for (const int64_t other_integers : {kExtent, int64_t{1}, int64_t{0}}) {
-    const std::vector<Value> arguments = made_up_arguments(region, other_integers);
-    const analysis::Facts facts = analysis::analyse(region, arguments.data());
+  for (const analysis::Facts& facts : sample_launches(region)) {
     obstacle = facts.finding.reason;
     if (facts.finding.verdict == analysis::Verdict::Dependent) continue;
     const Kernel kernel =
         make_kernel(facts, analysis::plan_transfers(facts), {.language = language});
     obstacle = kernel.obstacle;
-    if (obstacle.empty() && (other_integers == 0 || !facts.accesses.empty())) return kernel.source;
+    if (obstacle.empty()) return kernel.source;
   }
   return "// No kernel for typical arguments: " + obstacle.substr(0, obstacle.find('\n')) + "\n";
 }

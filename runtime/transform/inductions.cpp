@@ -16,7 +16,7 @@ Expr fixed_step(const Stmt& stmt, const std::map<VarId, int>& assignments) {
   if (!is_variable(value->operands[0], stmt.var)) return nullptr;
   bool fixed = true;
   for_each_node(value->operands[1], [&](const Expr& node) {
-    // It is computed before the loop, where a division could trap although the loop never runs.
+    // It is computed outside the loop, where a division could trap although the loop never runs.
     fixed &= node->op != Op::Div && node->op != Op::Rem &&
              !(node->op == Op::Variable && assignments.contains(node->id));
   });
@@ -39,30 +39,31 @@ Block solve(Region& region, Stmt loop) {
   for_each_stmt(loop.body, [&](const Stmt& stmt) {
     if (stmt.assigns()) ++assignments[stmt.var];
   });
-  Block before;
+  bool bounds_change = false;
+  for_each_read(loop, [&](VarId id) { bounds_change |= assignments.contains(id); });
+  if (bounds_change) return {std::move(loop)};
+  const Expr begin = loop.operands[0];
+  const Expr trips = binary(Op::Max, sub(loop.operands[1], begin), integer(0));
+  Block body;
   Block after;
-  Block at_start;
-  const auto saved = [&](const std::string& name, const Expr& value) {
-    before.push_back(set(region.add_variable(name, value->type), value));
-    return region.read(before.back().var);
-  };
+  std::map<VarId, VarId> renamed;
   for (const Stmt& stmt : loop.body) {
     const Expr step = fixed_step(stmt, assignments);
     // A result is better left as the reduction that it may be.
     if (!step || region.variables[stmt.var].out) continue;
-    const Expr first = saved(region.variables[stmt.var].name + ".first", region.read(stmt.var));
-    const Expr begin = saved("begin", loop.operands[0]);
-    const Expr trips = saved("trips", binary(Op::Max, sub(loop.operands[1], begin), integer(0)));
     const auto after_steps = [&](const Expr& steps) {
-      return set(stmt.var, add(first, mul(cast(step->type, steps), step)));
+      return add(region.read(stmt.var), mul(cast(step->type, steps), step));
     };
-    at_start.push_back(after_steps(sub(region.read(loop.var), begin)));
-    after.push_back(after_steps(trips));
+    // The variable itself takes one step after the loop, which an outer loop can solve in turn.
+    renamed[stmt.var] = region.add_variable(region.variables[stmt.var].name, step->type);
+    body.push_back(set(renamed[stmt.var], after_steps(sub(region.read(loop.var), begin))));
+    after.push_back(set(stmt.var, after_steps(trips)));
   }
-  loop.body.insert(loop.body.begin(), at_start.begin(), at_start.end());
-  before.push_back(std::move(loop));
-  append(before, std::move(after));
-  return before;
+  if (renamed.empty()) return {std::move(loop)};
+  append(body, duplicate(region, loop.body, renamed));
+  loop.body = std::move(body);
+  after.insert(after.begin(), std::move(loop));
+  return after;
 }
 
 }  // namespace

@@ -1,0 +1,37 @@
+"""Scratch memory is made private where each iteration writes it before reading it."""
+
+from pathlib import Path
+
+import numpy as np
+import oracle
+import pytest
+
+
+@pytest.fixture(scope="module")
+def scratch():
+    return oracle.build(Path(__file__).with_name("scratch.pyx"))
+
+
+@pytest.fixture
+def random():
+    return np.random.default_rng(3)
+
+
+def test_insertion_into_a_sorted_list(scratch, device, random):
+    scratch.check(device, "nearest", random.random((99, 3)), 5, np.zeros((99, 5)))
+
+
+def test_rows_of_a_recurrence(scratch, device, random):
+    series, query = random.random((99, 30)), random.random(20)
+    scratch.check(device, "warping_distance", series, query, np.zeros(99))
+
+
+def test_histogram_for_each_iteration(scratch, device, random):
+    scratch.check(
+        device, "mode", random.integers(0, 256, (50, 99), np.uint8), np.zeros(50, np.intc)
+    )
+
+
+def test_window_filled_by_nested_loops(scratch, device, random):
+    image = random.random((40, 50), np.float32)
+    scratch.check(device, "median", image, np.zeros_like(image), 2)
