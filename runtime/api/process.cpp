@@ -40,10 +40,13 @@ void finish_region(cyoffload_region*, cyoffload_call* call) noexcept try {
   // The loop has run, and only its record is lost.
 }
 
+void show_scope(cyoffload_scope* scope, int32_t ending) noexcept { launch::show(scope, ending); }
+
 Process::Process(device::Settings given, Raise raise)
     : settings(std::move(given)),
       raise(raise),
-      table{sizeof(cyoffload_table), runtime.watch.flag(), launch_region, finish_region} {}
+      table{sizeof(cyoffload_table), runtime.watch.flag(), launch_region, finish_region,
+            show_scope} {}
 
 device::Info host() {
   const int threads = runtime().pool.limit();

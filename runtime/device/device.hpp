@@ -78,6 +78,8 @@ struct Argument {
   cyoffload_slot scalar{};
 };
 
+inline Argument scalar(int64_t value) { return {.scalar = {.i = value}}; }
+
 // Commands run in order, in the background, and may report a failure only at `wait`. Their memory
 // must outlive them. One thread at a time may use a queue.
 class Queue {

@@ -4,6 +4,7 @@
 
 #include "ir/evaluate.hpp"
 #include "ir/walk.hpp"
+#include "launch/mirrors.hpp"
 #include "schedule/lock.hpp"
 
 namespace cyoffload::launch {
@@ -44,11 +45,14 @@ bool safe_under_openmp(const Facts& facts) {
     return array.written && array.sharing != Sharing::Separate;
   };
   const auto reduces = [&](const ir::State& state) { return region.variables[state.var].reorder; };
-  const auto may_fail = [&](const ir::Stmt& stmt) {
-    return stmt.kind == ir::Kind::Fail && facts.stmts[stmt.id].reached;
-  };
   return std::ranges::none_of(facts.arrays, is_shared) &&
-         std::ranges::all_of(region.state, reduces) && !ir::any_stmt(region.body, may_fail);
+         std::ranges::all_of(region.state, reduces);
+}
+
+bool reaches_a_failure(const Facts& facts) {
+  return ir::any_stmt(facts.region->body, [&](const ir::Stmt& stmt) {
+    return stmt.kind == ir::Kind::Fail && facts.stmts[stmt.id].reached;
+  });
 }
 
 bool keeps_scratch(const Facts& facts) {
@@ -84,7 +88,8 @@ Analysed::Analysed(const cyoffload_region& module, Facts facts, const analysis::
   cpu_plan_ = plan_for_cpu(module, found, instruction_set);
   if (cpu_plan_.best.variant) demand_.vector_gain = cpu_plan_.best.variant->gain;
   demand_.order_matters |= cpu_plan_.copied.rounds;
-  if (safe_under_openmp(found)) safe_way_ = module.fallback;
+  may_fail_ = reaches_a_failure(found);
+  if (!may_fail_ && safe_under_openmp(found)) safe_way_ = module.fallback;
   device_end_ = std::max<int64_t>(found.trips - keeps_scratch(found), 0);
 }
 
@@ -108,15 +113,18 @@ bool Analysed::needs_bounds() {
   return needs_bounds_;
 }
 
-bool Analysed::fitted_to(DeviceRunner& runner) const {
+bool Analysed::fitted_to(DeviceRunner& runner, Lodging lodging) const {
   const auto lock = schedule::lock_books();
-  return on_devices_.contains(&runner);
+  return on_devices_.contains({&runner, lodging});
 }
 
-DeviceLaunch& Analysed::on(DeviceRunner& runner) {
-  auto fresh = fitted_to(runner) ? nullptr : std::make_unique<DeviceLaunch>(runner, facts_);
+DeviceLaunch& Analysed::on(DeviceRunner& runner, Lodging lodging) {
+  const auto plan = lodging == Lodging::Resident ? plan_mirrors : analysis::plan_transfers;
+  auto fresh = fitted_to(runner, lodging)
+                   ? nullptr
+                   : std::make_unique<DeviceLaunch>(runner, facts_, plan(*facts_));
   const auto lock = schedule::lock_books();
-  return *on_devices_.try_emplace(&runner, std::move(fresh)).first->second;
+  return *on_devices_.try_emplace({&runner, lodging}, std::move(fresh)).first->second;
 }
 
 }  // namespace cyoffload::launch

@@ -12,6 +12,9 @@
 
 namespace cyoffload::launch {
 
+// Whether arrays come to a device for one launch, or stay there.
+enum class Lodging { Visiting, Resident };
+
 class Analysed {
  public:
   Analysed(const cyoffload_region& module, analysis::Facts facts, const analysis::Work& work,
@@ -37,8 +40,13 @@ class Analysed {
   // The iterations from this one on must run on the host's own arrays.
   int64_t device_end() const { return device_end_; }
 
-  bool fitted_to(DeviceRunner& runner) const;
-  DeviceLaunch& on(DeviceRunner& runner);
+  bool may_fail() const { return may_fail_; }
+
+  bool fitted_to(DeviceRunner& runner, Lodging lodging) const;
+  bool ready_on(DeviceRunner& runner, Lodging lodging) {
+    return fitted_to(runner, lodging) && on(runner, lodging).built();
+  }
+  DeviceLaunch& on(DeviceRunner& runner, Lodging lodging = Lodging::Visiting);
 
  private:
   std::shared_ptr<const analysis::Facts> facts_;
@@ -48,7 +56,8 @@ class Analysed {
   std::atomic<int> needs_bounds_ = -1;  // Until it is asked for.
   std::shared_ptr<Analysed> inspected_;
   int64_t device_end_ = 0;
-  std::map<DeviceRunner*, std::unique_ptr<DeviceLaunch>> on_devices_;
+  bool may_fail_ = false;
+  std::map<std::pair<DeviceRunner*, Lodging>, std::unique_ptr<DeviceLaunch>> on_devices_;
 };
 
 // Whether the region has a float reduction.

@@ -61,7 +61,7 @@ struct Dispatch {
   }
 
   int32_t run_scheduled() {
-    FleetGpus gpus(runtime.fleet, runtime.background, analysed);
+    FleetGpus gpus(runtime.fleet, runtime.background, {analysed}, Lodging::Visiting);
     // A trace should show the choice, not an experiment.
     schedule::Plan plan(estimator, gpus, !report.recording());
     while (!execution.finished()) {

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "ir/evaluate.hpp"
 #include "launch/fleet_gpus.hpp"
+#include "launch/state.hpp"
 
 namespace cyoffload::launch {
 namespace {
@@ -22,17 +22,20 @@ constexpr double kCyclesForAllThreads = 5e7;
 
 }  // namespace
 
+// From the model alone: a measurement would cut a float sum differently on each run.
+int64_t longest_piece(const schedule::Demand& demand, const Member& member,
+                      const DeviceLaunch& launch) {
+  if (!member.info().has_watchdog) return std::numeric_limits<int64_t>::max();
+  const double seconds = kernel_seconds(demand, member.gpu.card, fit_of(launch, demand.trips));
+  const double share = std::min(1.0, kWatchedKernelSeconds / seconds);
+  return std::max<int64_t>(1, static_cast<int64_t>(share * static_cast<double>(demand.trips)));
+}
+
 Execution::Execution(cpu::Pool& pool, Analysed& analysed, const cyoffload_call& call)
     : pool_(pool),
       analysed_(analysed),
       call_(call),
-      variables_(ir::initial_values(*analysed.facts().region, call.arguments)) {
-  const ir::Region& region = *analysed.facts().region;
-  for (const ir::State& state : region.state) {
-    if (!region.variables[state.var].in)
-      variables_[state.var] = ir::evaluate(state.identity, variables_);
-  }
-}
+      variables_(starting_variables(*analysed.facts().region, call.arguments)) {}
 
 double Execution::run_on_cpu(int64_t end, const schedule::Estimate& estimate) {
   const auto start = Clock::now();
@@ -76,7 +79,7 @@ Stop Execution::run_kernels(Member& member, DeviceLaunch& launch) {
                         .variables = variables_,
                         .end = analysed_.device_end(),
                         .team = {&pool_, call_.threads, call_.team},
-                        .longest_piece = longest_piece(member, launch)};
+                        .longest_piece = longest_piece(analysed_.demand(), member, launch)};
   Stop stop = Stop::None;
   for (int tries = 0; tries < kMostTries && error_ == 0 && done_ < request.end; ++tries) {
     request.begin = done_;
@@ -93,15 +96,6 @@ Stop Execution::run_kernels(Member& member, DeviceLaunch& launch) {
     run_cpu_code(outcome.suspect_end, cycles_per_iteration());
   }
   return stop;
-}
-
-// From the model alone: a measurement would cut a float sum differently on each run.
-int64_t Execution::longest_piece(const Member& member, const DeviceLaunch& launch) const {
-  const schedule::Demand& demand = analysed_.demand();
-  if (!member.info().has_watchdog) return std::numeric_limits<int64_t>::max();
-  const double seconds = kernel_seconds(demand, member.gpu.card, fit_of(launch, demand.trips));
-  const double share = std::min(1.0, kWatchedKernelSeconds / seconds);
-  return std::max<int64_t>(1, static_cast<int64_t>(share * static_cast<double>(demand.trips)));
 }
 
 // The CPU code takes as many threads as the work pays for, so a guess must not be far too low.

@@ -15,6 +15,10 @@ inline double seconds_since(Clock::time_point start) {
   return std::chrono::duration<double>(Clock::now() - start).count();
 }
 
+// The most iterations that one kernel may run.
+int64_t longest_piece(const schedule::Demand& demand, const Member& member,
+                      const DeviceLaunch& launch);
+
 class Execution {
  public:
   Execution(cpu::Pool& pool, Analysed& analysed, const cyoffload_call& call);
@@ -39,7 +43,6 @@ class Execution {
  private:
   void run_cpu_code(int64_t end, double cycles_per_iteration);
   Stop run_kernels(Member& member, DeviceLaunch& launch);
-  int64_t longest_piece(const Member& member, const DeviceLaunch& launch) const;
   double likely_cycles(const schedule::Estimate& estimate) const;
   double cycles_per_iteration() const;
 

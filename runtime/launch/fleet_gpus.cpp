@@ -35,13 +35,29 @@ std::optional<schedule::Standing> FleetGpus::standing(int gpu) {
     refusal_ = fmt::format("{} failed earlier.", candidate.info().name);
     return std::nullopt;
   }
-  const DeviceLaunch& launch = analysed_->on(candidate.runner);
-  if (const std::string obstacle = launch.obstacle(); !obstacle.empty()) {
-    refusal_ = fmt::format("{} cannot run it: {}", candidate.info().name, obstacle);
-    return std::nullopt;
+  schedule::Standing all{.started = candidate.runner.device().started(), .ready = true};
+  double cycles = 0, cycles_for_a_thread = 0;
+  for (const auto& analysed : launches_) {
+    const DeviceLaunch& launch = analysed->on(candidate.runner, lodging_);
+    if (const std::string obstacle = launch.obstacle(); !obstacle.empty()) {
+      refusal_ = fmt::format("{} cannot run it: {}", candidate.info().name, obstacle);
+      return std::nullopt;
+    }
+    const schedule::Fit fit = fit_of(launch, analysed->facts().trips);
+    all.fit.bytes_to_device += fit.bytes_to_device;
+    all.fit.bytes_to_host += fit.bytes_to_host;
+    all.ready = all.ready && launch.built();
+    cycles += analysed->demand().cycles;
+    cycles_for_a_thread += analysed->demand().cycles / fit.parallelism;
   }
-  return schedule::Standing{fit_of(launch, analysed_->facts().trips),
-                            candidate.runner.device().started(), launch.built()};
+  all.fit.parallelism = cycles / cycles_for_a_thread;
+  return all;
+}
+
+bool FleetGpus::fitted(int gpu) {
+  return std::ranges::all_of(launches_, [&](const auto& analysed) {
+    return analysed->fitted_to(member(gpu).runner, lodging_);
+  });
 }
 
 void FleetGpus::prepare(int gpu) {
@@ -50,7 +66,9 @@ void FleetGpus::prepare(int gpu) {
 
 void FleetGpus::wait(double at_most_seconds) {
   const auto is_ready = [&](Member* member) {
-    return analysed_->fitted_to(member->runner) && analysed_->on(member->runner).built();
+    return std::ranges::all_of(launches_, [&](const auto& analysed) {
+      return analysed->ready_on(member->runner, lodging_);
+    });
   };
   background_.wait(at_most_seconds, [&] {
     const Fleet::Candidates* candidates = fleet_.candidates_if_known();
@@ -60,7 +78,9 @@ void FleetGpus::wait(double at_most_seconds) {
 
 void FleetGpus::build(int gpu) {
   Member& chosen = member(gpu);
-  chosen.rest_after(analysed_->on(chosen.runner).build().stop);
+  for (const auto& analysed : launches_) {
+    chosen.rest_after(analysed->on(chosen.runner, lodging_).build().stop);
+  }
 }
 
 }  // namespace cyoffload::launch

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <vector>
 
 #include "launch/analysed.hpp"
 #include "launch/background.hpp"
@@ -9,16 +10,17 @@
 
 namespace cyoffload::launch {
 
-// The real GPUs, as the scheduler sees them for one launch.
+// The real GPUs, as the scheduler sees them for one launch, or for all those of a round.
 class FleetGpus : public schedule::Gpus {
  public:
-  FleetGpus(Fleet& fleet, Background& background, std::shared_ptr<Analysed> analysed)
-      : fleet_(fleet), background_(background), analysed_(std::move(analysed)) {}
+  FleetGpus(Fleet& fleet, Background& background, std::vector<std::shared_ptr<Analysed>> launches,
+            Lodging lodging)
+      : fleet_(fleet), background_(background), launches_(std::move(launches)), lodging_(lodging) {}
 
   std::optional<std::span<const schedule::Gpu>> listed() override;
   void list(Pick pick) override;
   std::optional<schedule::Standing> standing(int gpu) override;
-  bool fitted(int gpu) override { return analysed_->fitted_to(member(gpu).runner); }
+  bool fitted(int gpu) override;
   void prepare(int gpu) override;
   bool working() override { return background_.working(); }
   void wait(double at_most_seconds) override;
@@ -33,7 +35,8 @@ class FleetGpus : public schedule::Gpus {
 
   Fleet& fleet_;
   Background& background_;
-  std::shared_ptr<Analysed> analysed_;
+  std::vector<std::shared_ptr<Analysed>> launches_;
+  Lodging lodging_;
   std::string refusal_;
 };
 

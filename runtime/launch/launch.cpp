@@ -3,9 +3,11 @@
 #include <fmt/core.h>
 
 #include <cstdio>
+#include <utility>
 
 #include "ir/evaluate.hpp"
 #include "launch/dispatch.hpp"
+#include "launch/scope.hpp"
 #include "schedule/inspection.hpp"
 
 namespace cyoffload::launch {
@@ -25,6 +27,10 @@ class SlotOverride {
   const ir::Value original_;
 };
 
+cyoffload_scope* scope_of(const cyoffload_call& call) {
+  return call.size > offsetof(cyoffload_call, repeats) ? call.scope : nullptr;
+}
+
 // Finds out which of a launch's iterations may run at once.
 class Launch {
  public:
@@ -42,6 +48,7 @@ class Launch {
       return leave_to_stock(module_.fallback, for_newer_runtime("its interface differs"));
     }
     if (!find_facts()) return run_short();
+    if (run_in_scope()) return CYOFFLOAD_DONE;
     if (loaded_.search() && verdict() == Verdict::Independent && !tiny())
       return run_until_leaving();
     if (loaded_.inspector() && can_inspect(analysed_->facts()) && !tiny()) return run_inspected();
@@ -68,12 +75,26 @@ class Launch {
   bool find_facts() {
     analysed_ = loaded_.recent(call_.arguments);
     if (!analysed_) {
-      const bool watched = report_.pinned || report_.recording();
+      const bool watched = report_.pinned || report_.recording() || (scope_ && scope_->watched);
       if (!watched && loaded_.too_short_to_analyse(call_.arguments)) return false;
       analysed_ = loaded_.analyse(call_.arguments);
     }
     report_.iterations = analysed_->facts().trips;
     return true;
+  }
+
+  // False if nothing ran, and the host's memory is current.
+  bool run_in_scope() {
+    if (!scope_) return false;
+    // Code that looked at the arrays may have changed the pin too.
+    if (scope_->state && !static_cast<Scope*>(scope_->state)->suits(report_.pinned, device_))
+      show(scope_, true);
+    if (!scope_->state) {
+      if (report_.pinned ? !device_ : !may_lead(runtime_, *analysed_, call_)) return false;
+      scope_->state = new Scope(runtime_, *scope_, device_, loaded_);
+    }
+    auto& scope = *static_cast<Scope*>(std::exchange(scope_, nullptr)->state);
+    return scope.run(loaded_, analysed_, call_, report_);
   }
 
   Verdict verdict() const { return analysed_->facts().finding.verdict; }
@@ -150,17 +171,20 @@ class Launch {
   }
 
   int32_t run_short() {
+    show(scope_, false);
     return report_.original_loop(CYOFFLOAD_SERIAL, kCpu,
                                  "so short that the original loop ran, on one thread.");
   }
 
   int32_t leave_to_stock(int32_t how, std::string_view reason) {
+    show(scope_, false);
     return report_.original_loop(how, kStock, reason);
   }
 
   Runtime& runtime_;
   const cyoffload_region& module_;
   cyoffload_call& call_;
+  cyoffload_scope* scope_ = scope_of(call_);  // Null once it has been offered this launch.
   Report report_;
   Loaded& loaded_;
   Member* device_ = nullptr;  // The pinned one.
@@ -169,10 +193,22 @@ class Launch {
 
 }  // namespace
 
-int32_t launch(Runtime& runtime, cyoffload_region& module, cyoffload_call& call) {
+int32_t launch(Runtime& runtime, cyoffload_region& module, cyoffload_call& call) try {
   call.resume = 0;
   call.ticket = 0;
   return Launch(runtime, module, call).run();
+} catch (...) {
+  show(scope_of(call), false);
+  throw;
+}
+
+void show(cyoffload_scope* scope, bool ending) noexcept {
+  if (!scope || !scope->state) return;
+  auto* state = static_cast<Scope*>(scope->state);
+  if (!ending) return state->show();
+  state->end();
+  delete state;
+  *scope = {};
 }
 
 void finish(Runtime& runtime, cyoffload_call& call) { Report::finish(runtime, call); }

@@ -10,6 +10,9 @@ namespace cyoffload::launch {
 // std::bad_alloc; in both cases nothing has run.
 int32_t launch(Runtime& runtime, cyoffload_region& module, cyoffload_call& call);
 
+// Makes host memory current. The scope may be null.
+void show(cyoffload_scope* scope, bool ending) noexcept;
+
 // The module has run the original loop, as the launch asked.
 void finish(Runtime& runtime, cyoffload_call& call);
 

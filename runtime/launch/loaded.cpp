@@ -119,6 +119,16 @@ void Loaded::write_results(std::span<const ir::Value> variables, ir::Value* argu
   for (const auto& [id, slot] : results_) arguments[slot] = variables[id];
 }
 
+std::shared_ptr<const Round> Loaded::round() const {
+  const auto lock = schedule::lock_books();
+  return round_;
+}
+
+void Loaded::keep_round(std::shared_ptr<const Round> round) {
+  const auto lock = schedule::lock_books();
+  round_.swap(round);  // The old one is destroyed after the lock is released.
+}
+
 void Loaded::load_history_if_it_pays(const std::filesystem::path& cache,
                                      const schedule::Demand& demand) {
   if (history_loaded_.load(std::memory_order_relaxed)) return;

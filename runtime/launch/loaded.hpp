@@ -18,6 +18,8 @@ namespace cyoffload::launch {
 // The reason to give when a module holds something that this version does not know.
 std::string for_newer_runtime(std::string_view sign);
 
+struct Round;
+
 class Loaded {
  public:
   Loaded(const cyoffload_region& module, int32_t instruction_set);
@@ -48,6 +50,10 @@ class Loaded {
   // Takes the results from `variables`, which are indexed by VarId.
   void write_results(std::span<const ir::Value> variables, ir::Value* arguments) const;
 
+  // The latest round of a scope that began with this region, or null.
+  std::shared_ptr<const Round> round() const;
+  void keep_round(std::shared_ptr<const Round> round);
+
   schedule::Experience& experience() { return experience_; }
   void load_history_if_it_pays(const std::filesystem::path& cache, const schedule::Demand& demand);
   bool save_history_if_it_pays(const std::filesystem::path& cache);
@@ -67,6 +73,7 @@ class Loaded {
   std::vector<std::pair<ir::VarId, int>> results_;   // With their slots.
   std::array<std::shared_ptr<Analysed>, 8> recent_;  // The latest used comes first.
   std::atomic<uint64_t> misses_ = 0;                 // Short launches that found no recent facts.
+  std::shared_ptr<const Round> round_;
   schedule::Experience experience_;
   std::atomic<bool> history_loaded_ = false;
 };

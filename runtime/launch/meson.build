@@ -7,6 +7,10 @@ runtime_sources += files(
   'fleet_gpus.cpp',
   'launch.cpp',
   'loaded.cpp',
+  'mirrors.cpp',
   'report.cpp',
+  'residence.cpp',
+  'rounds.cpp',
   'runtime.cpp',
+  'scope.cpp',
 )

@@ -19,22 +19,6 @@ constexpr int64_t kSmallestBorrowed = 64 << 10;  // Less is quicker to copy.
 constexpr int kBorrowedAlignment = 16;
 constexpr int kMostMemoryRetries = 12;
 
-// Turns the exception that is being handled into the outcome's reason.
-void record_failure(DeviceOutcome& outcome) {
-  try {
-    throw;
-  } catch (const device::Error& error) {
-    outcome.reason = error.what();
-    outcome.stop = error.fault == Fault::Build      ? Stop::Build
-                   : error.fault == Fault::NoMemory ? Stop::NoMemory
-                   : error.fault == Fault::Failed   ? Stop::Failed
-                                                    : Stop::Lost;
-  } catch (const std::bad_alloc&) {
-    outcome.reason = "the host has too little memory for the transfer.";
-    outcome.stop = Stop::NoMemory;
-  }
-}
-
 device::Source source_of(const compile::Kernel& kernel) {
   return {.text = kernel.source, .contract = kernel.contract};
 }
@@ -53,12 +37,31 @@ std::string obstacle_to(const compile::Kernel& kernel, const device::Info& devic
 
 }  // namespace
 
+void record_failure(DeviceOutcome& outcome) {
+  try {
+    throw;
+  } catch (const device::Error& error) {
+    outcome.reason = error.what();
+    outcome.stop = error.fault == Fault::Build      ? Stop::Build
+                   : error.fault == Fault::NoMemory ? Stop::NoMemory
+                   : error.fault == Fault::Failed   ? Stop::Failed
+                                                    : Stop::Lost;
+  } catch (const std::bad_alloc&) {
+    outcome.reason = "the host has too little memory for the transfer.";
+    outcome.stop = Stop::NoMemory;
+  }
+}
+
 struct DeviceRunner::Shared {
   Shared(device::Device& device, int64_t memory_cap)
       : device(device),
         programs(device),
         // The driver, and whatever draws the screen, need some too.
         workspace(device, std::min(memory_cap, device.info().memory / 8 * 7)) {}
+
+  Turn take_turn() {
+    return {cpu::BlockedSignals(cpu::BlockedSignals::Interrupts), std::lock_guard(turn), workspace};
+  }
 
   device::Device& device;
   Programs programs;
@@ -72,6 +75,8 @@ DeviceRunner::DeviceRunner(device::Device& device, int64_t memory_cap)
 DeviceRunner::~DeviceRunner() = default;
 
 device::Device& DeviceRunner::device() const { return shared_->device; }
+
+DeviceRunner::Turn DeviceRunner::take_turn() { return shared_->take_turn(); }
 
 int64_t DeviceRunner::memory_cap_from_environment() {
   const std::string text = device::environment("CYOFFLOAD_DEVICE_MEMORY");
@@ -94,12 +99,13 @@ struct DeviceLaunch::Prepared {
     std::shared_ptr<const device::Program> program;
   };
 
-  Prepared(DeviceRunner::Shared& shared, std::shared_ptr<const analysis::Facts> launch_facts)
+  Prepared(DeviceRunner::Shared& shared, std::shared_ptr<const analysis::Facts> launch_facts,
+           analysis::Transfers planned_transfers)
       : shared(shared),
         info(shared.device.info()),
         facts(std::move(launch_facts)),
         slots(facts->region->slots()),
-        transfers(analysis::plan_transfers(*facts)),
+        transfers(std::move(planned_transfers)),
         kernel(compile::make_kernel(*facts, transfers, info.target)),
         obstacle(obstacle_to(kernel, info)) {}
 
@@ -170,8 +176,8 @@ struct DeviceLaunch::Prepared {
 
   // Runs until the end, a signal or a failure. `demand` keeps what it learns about memory.
   void attempt(const DeviceRequest& request, Demand& demand, DeviceOutcome& outcome) {
-    const cpu::BlockedSignals signals(cpu::BlockedSignals::Interrupts);
-    const std::lock_guard lock(shared.turn);
+    const DeviceRunner::Turn turn = shared.take_turn();
+    demand.memory = std::min(demand.memory, turn.workspace.room());
     const Blueprint blueprint{*facts, transfers, built.kernel, info};
     for (int retries = 0;; ++retries) {
       try {
@@ -182,7 +188,7 @@ struct DeviceLaunch::Prepared {
         if (!make_plan(blueprint, demand, outcome.resume)) break;
         const Setting setting{blueprint,        slots,   *built.program,
                               shared.workspace, request, borrowed};
-        Pipeline(setting, *plan, signals).run(outcome);
+        Pipeline(setting, *plan, turn.signals).run(outcome);
         return shared.workspace.trim();
       } catch (...) {
         const int64_t freed = shared.workspace.release();
@@ -232,7 +238,12 @@ struct DeviceLaunch::Prepared {
 };
 
 DeviceLaunch::DeviceLaunch(DeviceRunner& runner, std::shared_ptr<const analysis::Facts> facts)
-    : prepared_(std::make_unique<Prepared>(*runner.shared_, std::move(facts))) {}
+    : DeviceLaunch(runner, facts, analysis::plan_transfers(*facts)) {}
+
+DeviceLaunch::DeviceLaunch(DeviceRunner& runner, std::shared_ptr<const analysis::Facts> facts,
+                           analysis::Transfers transfers)
+    : prepared_(
+          std::make_unique<Prepared>(*runner.shared_, std::move(facts), std::move(transfers))) {}
 
 DeviceLaunch::~DeviceLaunch() = default;
 
@@ -256,6 +267,12 @@ DeviceOutcome DeviceLaunch::build() {
   return outcome;
 }
 
+Blueprint DeviceLaunch::blueprint() const {
+  return {*prepared_->facts, prepared_->transfers, prepared_->built.kernel, prepared_->info};
+}
+
+const device::Program& DeviceLaunch::program() const { return *prepared_->built.program; }
+
 Traffic DeviceLaunch::traffic(int64_t begin, int64_t end) const {
   const analysis::Transfers& transfers = prepared_->transfers;
   Traffic traffic;
@@ -277,7 +294,7 @@ DeviceOutcome DeviceLaunch::run(const DeviceRequest& request) {
   DeviceOutcome outcome = build();
   outcome.resume = request.begin;
   Demand demand{request.begin, request.end, std::max<int64_t>(request.longest_piece, 1),
-                prepared_->shared.workspace.cap()};
+                std::numeric_limits<int64_t>::max()};
   while (outcome.stop == Stop::None && outcome.resume < request.end) {
     prepared_->attempt(request, demand, outcome);
   }

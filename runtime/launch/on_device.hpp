@@ -4,12 +4,14 @@
 #include <cstdint>
 #include <limits>
 #include <memory>
+#include <mutex>
 #include <span>
 #include <string>
 
 #include "analysis/footprint.hpp"
-#include "device/device.hpp"
-#include "memory/team.hpp"
+#include "cpu/signals.hpp"
+#include "launch/pieces.hpp"
+#include "memory/workspace.hpp"
 
 namespace cyoffload::launch {
 
@@ -50,6 +52,12 @@ struct DeviceOutcome {
   Traffic traffic;
 };
 
+inline constexpr const char* kStatusReason =
+    "an iteration fails, leaves the loop, or needs the host.";
+
+// Turns the exception that is being handled into the outcome's `stop` and `reason`.
+void record_failure(DeviceOutcome& outcome);
+
 // A device with the code and memory that launches on it share. Keep one for each device. It starts
 // nothing until a launch is built.
 class DeviceRunner {
@@ -59,6 +67,14 @@ class DeviceRunner {
   ~DeviceRunner();
 
   device::Device& device() const;
+
+  // Sole use of the workspace, with SIGINT and SIGALRM held back.
+  struct Turn {
+    cpu::BlockedSignals signals;
+    std::lock_guard<std::mutex> lock;
+    memory::Workspace& workspace;
+  };
+  Turn take_turn();
 
   // CYOFFLOAD_DEVICE_MEMORY, such as 512M. Throws std::invalid_argument if it is not a size.
   static int64_t memory_cap_from_environment();
@@ -76,6 +92,9 @@ class DeviceLaunch {
   // Takes up to a millisecond and calls no driver. The facts found the iterations independent.
   // The runner, and the facts' region, must outlive this.
   DeviceLaunch(DeviceRunner& runner, std::shared_ptr<const analysis::Facts> facts);
+  // With other transfers than those that suit one launch, `run` must not be called.
+  DeviceLaunch(DeviceRunner& runner, std::shared_ptr<const analysis::Facts> facts,
+               analysis::Transfers transfers);
   ~DeviceLaunch();
 
   // Why the device cannot run these launches, or empty. A refused build adds its log here.
@@ -86,6 +105,9 @@ class DeviceLaunch {
   bool built() const;
   // Starts the device and compiles. Returns an outcome with only `stop` and `reason` set.
   DeviceOutcome build();
+  // Only after `build` has succeeded.
+  Blueprint blueprint() const;
+  const device::Program& program() const;
 
   // What running these iterations would move, and how many threads they could keep busy.
   Traffic traffic(int64_t begin, int64_t end) const;

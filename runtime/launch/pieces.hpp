@@ -65,6 +65,11 @@ struct Blueprint {
   const analysis::Transfers& transfers;
   const compile::Kernel& kernel;
   const device::Info& device;
+
+  device::Argument variable(ir::VarId id, const ir::Value* arguments) const {
+    const ir::Value value = arguments[facts.slots.of_variable[id]];
+    return {.scalar = compile::to_device(facts.region->variables[id].type, value)};
+  }
 };
 
 // Nothing if the memory is too small for any.

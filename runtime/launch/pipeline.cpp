@@ -21,8 +21,6 @@ const Section* find_section(std::span<const Section> sections, ir::ArrayId array
   return found == sections.end() ? nullptr : &*found;
 }
 
-device::Argument scalar(int64_t value) { return {.scalar = {.i = value}}; }
-
 device::Argument part(const device::Buffer& buffer, Span span) {
   return {&buffer, span.offset, span.bytes};
 }
@@ -94,7 +92,7 @@ void Pipeline::conclude(DeviceOutcome& outcome) {
     if (progress.stage == Stage::Bad) {
       outcome.stop = Stop::Status;
       outcome.suspect_end = piece.end;
-      outcome.reason = "an iteration fails, leaves the loop, or needs the host.";
+      outcome.reason = kStatusReason;
       return;
     }
     fold_state(*setting_.blueprint.facts.region, progress.state.data(), setting_.request.variables);
@@ -205,7 +203,9 @@ bool Pipeline::receive(const Piece& piece, Progress& progress) const {
   int32_t status;
   std::memcpy(&status, results, sizeof status);
   if (status != 0) return false;
-  progress.state = fold_groups(piece, results + (piece.state.offset - span.offset));
+  progress.state =
+      fold_groups(*setting_.blueprint.facts.region, piece.shape,
+                  results + (piece.state.offset - span.offset), setting_.request.variables);
   if (plan_.staged) receive_staged(piece, lane.buffer());
   return true;
 }
@@ -263,19 +263,17 @@ device::Argument Pipeline::argument_for(const compile::Parameter& parameter, con
   using enum compile::Parameter::Kind;
   switch (parameter.kind) {
     case Variable:
-      return {.scalar = compile::to_device(
-                  setting_.blueprint.facts.region->variables[parameter.id].type,
-                  setting_.request.arguments[setting_.slots.of_variable[parameter.id]])};
+      return setting_.blueprint.variable(parameter.id, setting_.request.arguments);
     case Begin:
-      return scalar(piece.begin);
+      return device::scalar(piece.begin);
     case End:
-      return scalar(piece.end);
+      return device::scalar(piece.end);
     case Origin:
-      return scalar(section()->footprint.origin);
+      return device::scalar(section()->footprint.origin);
     case Stride:
-      return scalar(section()->footprint.strides[parameter.axis]);
+      return device::scalar(section()->footprint.strides[parameter.axis]);
     case Bytes:
-      return scalar(section()->footprint.box.bytes());
+      return device::scalar(section()->footprint.box.bytes());
     case Data:
       return part(*locate(parameter.id, piece, buffer).second, section()->data);
     case Marks:
@@ -288,25 +286,6 @@ device::Argument Pipeline::argument_for(const compile::Parameter& parameter, con
       return part(buffer, piece.scratch);
   }
   __builtin_unreachable();
-}
-
-// The state that the piece would have handed back, had it been one run of iterations.
-std::vector<ir::Value> Pipeline::fold_groups(const Piece& piece, const char* states) const {
-  const ir::Region& region = *setting_.blueprint.facts.region;
-  if (region.state.empty()) return {};
-  const auto* next = reinterpret_cast<const ir::Value*>(states);
-  std::vector variables(setting_.request.variables.begin(), setting_.request.variables.end());
-  std::vector<ir::Value> state(region.state.size());
-  for (int64_t group = 0; group < piece.shape.group_count(); ++group) {
-    for (size_t i = 0; i < state.size(); ++i) {
-      const ir::VarId var = region.state[i].var;
-      state[i] = compile::from_device(region.variables[var].type, *next++);
-      if (group == 0) variables[var] = state[i];
-    }
-    if (group > 0) fold_state(region, state.data(), variables);
-  }
-  for (size_t i = 0; i < state.size(); ++i) state[i] = variables[region.state[i].var];
-  return state;
 }
 
 void Pipeline::count(std::span<const Section> sections, Traffic& traffic) const {

@@ -76,7 +76,6 @@ class Pipeline {
                                                           const device::Buffer& buffer) const;
   device::Argument argument_for(const compile::Parameter& parameter, const Piece& piece,
                                 const device::Buffer& buffer) const;
-  std::vector<ir::Value> fold_groups(const Piece& piece, const char* states) const;
   void count(std::span<const Section> sections, Traffic& traffic) const;
 
   const Setting& setting_;

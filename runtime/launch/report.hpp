@@ -35,10 +35,11 @@ class Report {
   std::string trouble;  // Why a device did not run it all.
   std::string note;     // What else the trace should say.
 
+  schedule::Record describe(std::string_view device, std::string_view reason) const;
+
  private:
   struct Ticket;
   Ticket& ticket();
-  schedule::Record describe(std::string_view device, std::string_view reason) const;
 
   Runtime& runtime_;
   const cyoffload_region& module_;

@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 
 #include <atomic>
+#include <cstring>
 #include <deque>
 #include <utility>
 
@@ -90,17 +91,21 @@ void alternate(Workspace& workspace, int seat, Chunks& chunks, const Start& star
   }
 }
 
+// Faulting in small pages takes longer than a transfer.
+std::unique_ptr<char[]> allocate_huge(int64_t size) {
+  auto bytes = std::make_unique_for_overwrite<char[]>(size);
+  constexpr uintptr_t kHugePage = 2 << 20;
+  const uintptr_t skipped = -reinterpret_cast<uintptr_t>(bytes.get()) % kHugePage;
+  if (uintptr_t(size) > skipped) madvise(&bytes[skipped], size - skipped, MADV_HUGEPAGE);
+  return bytes;
+}
+
 // A copy's packed bytes and then its marks, in ordinary memory.
 struct Held {
   explicit Held(const Copy& copy)
       : data{.run = copy.box->bytes()},
         marks{.start = data.run, .run = copy.marks_for(data.run)},
-        bytes(std::make_unique_for_overwrite<char[]>(data.run + marks.run)) {
-    // Faulting in small pages takes longer than the transfer.
-    constexpr uintptr_t kHugePage = 2 << 20;
-    const uintptr_t skipped = -reinterpret_cast<uintptr_t>(bytes.get()) % kHugePage;
-    if (uintptr_t(data.run) > skipped) madvise(&bytes[skipped], data.run - skipped, MADV_HUGEPAGE);
-  }
+        bytes(allocate_huge(data.run + marks.run)) {}
 
   analysis::Box data, marks;
   std::unique_ptr<char[]> bytes;
@@ -154,6 +159,38 @@ void download_all_or_nothing(Workspace& workspace, const Team& team, const devic
                         image.bytes.get() + image.marks.start + chunk->first_mark());
     }
   });
+}
+
+Overwrite::Overwrite(const Team& team, std::span<char> host, int mark_bytes)
+    : team_(team),
+      box_{.run = std::ssize(host)},
+      copy_{&box_, host.data(), 0, mark_bytes},
+      saved_(allocate_huge(box_.run + copy_.marks_for(box_.run))) {
+  Chunks chunks({&copy_, 1});
+  chunks.share(team, [&](int) {
+    while (const Chunk* chunk = chunks.take()) {
+      gather(box_, copy_.array, chunk->part, &saved_[chunk->part.first]);
+      std::memset(&saved_[box_.run + chunk->first_mark()], 0, chunk->mark_count());
+    }
+  });
+}
+
+void Overwrite::run(Workspace& workspace, const device::Buffer& data, const device::Buffer& marks) {
+  Chunks chunks({&copy_, 1});
+  const auto start = [&](const Chunk& chunk, char* slot, device::Queue& queue) {
+    queue.download(slot, data, chunk.offset(), chunk.part.bytes);
+    queue.download(slot + chunk.part.bytes, marks, chunk.first_mark(), chunk.mark_count());
+  };
+  const auto finish = [&](const Chunk& chunk, char* slot) {
+    const char* flags = slot + chunk.part.bytes;
+    std::memcpy(&saved_[box_.run + chunk.first_mark()], flags, chunk.mark_count());
+    chunk.write_back(slot, flags);
+  };
+  chunks.share(team_, [&](int seat) { alternate(workspace, seat, chunks, start, finish); });
+}
+
+void Overwrite::undo() const {
+  scatter(box_, copy_.array, {0, box_.run}, saved_.get(), {&saved_[box_.run], copy_.mark_bytes});
 }
 
 }  // namespace cyoffload::memory

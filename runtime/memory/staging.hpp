@@ -2,6 +2,7 @@
 // slot while the device empties another. User memory is never registered with a driver.
 #pragma once
 
+#include <memory>
 #include <span>
 
 #include "analysis/footprint.hpp"
@@ -32,5 +33,23 @@ void download(Workspace& workspace, const Team& team, const device::Buffer& buff
 // If it throws, it has written nothing. The price is a temporary copy on the host.
 void download_all_or_nothing(Workspace& workspace, const Team& team, const device::Buffer& buffer,
                              std::span<const Copy> copies);
+
+// Overwrites host memory with what marks flag in a device's copy of it, and can undo that. Making
+// one saves the old bytes, which the host has time for while the device is still at work.
+class Overwrite {
+ public:
+  Overwrite(const Team& team, std::span<char> host, int mark_bytes);
+  Overwrite(const Overwrite&) = delete;
+
+  // The marks start their buffer. Uses the team's lanes, as `download` does.
+  void run(Workspace& workspace, const device::Buffer& data, const device::Buffer& marks);
+  void undo() const;  // However far `run` got.
+
+ private:
+  Team team_;
+  analysis::Box box_;
+  Copy copy_;
+  std::unique_ptr<char[]> saved_;  // The old bytes, then the marks that have been applied.
+};
 
 }  // namespace cyoffload::memory

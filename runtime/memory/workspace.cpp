@@ -44,14 +44,14 @@ Workspace::Workspace(device::Device& device, int64_t cap) : device_(device), cap
 }
 
 void Workspace::reserve(std::span<const int64_t, kLanes> bytes) {
-  int64_t total = 0;
+  int64_t total = spare_bytes();
   bool enough = true;
   for (int number = 0; number < kLanes; ++number) {
     total += std::max(lanes_[number].buffer_bytes_, generous(bytes[number]));
     enough = enough && lanes_[number].buffer_bytes_ >= bytes[number];
   }
   if (enough) return;
-  const bool tight = total > cap_;
+  const bool tight = total > room();
   if (tight) keep_at_most(0);
   for (int number = 0; number < kLanes; ++number) {
     Lane& lane = lanes_[number];
@@ -64,6 +64,26 @@ void Workspace::reserve(std::span<const int64_t, kLanes> bytes) {
   }
 }
 
+Loan Workspace::lend(int64_t bytes) {
+  Loan loan{.bytes = bytes};
+  if (const auto spare = std::ranges::find(spare_, bytes, &Loan::bytes); spare != spare_.end()) {
+    loan = std::move(*spare);
+    spare_.erase(spare);
+  } else if (bytes > std::min(room(), device_.info().max_buffer)) {
+    throw device::Error(device::Fault::NoMemory, "the arrays do not fit in its memory.");
+  } else {
+    keep_at_most(room() - bytes);
+    loan.buffer = device_.allocate(bytes);
+  }
+  lent_ += bytes;
+  return loan;
+}
+
+void Workspace::take_back(Loan loan) {
+  lent_ -= loan.bytes;
+  if (loan.buffer) spare_.insert(spare_.begin(), std::move(loan));
+}
+
 void Workspace::drain() {
   for (Lane& lane : lanes_) lane.drain();
 }
@@ -71,7 +91,7 @@ void Workspace::drain() {
 void Workspace::trim() { keep_at_most(std::min(kMostIdleBytes, device_.info().memory / 16)); }
 
 int64_t Workspace::release() {
-  int64_t freed = 0;
+  int64_t freed = spare_bytes();
   for (Lane& lane : lanes_) {
     freed += lane.buffer_bytes_;
     lane.queue_.reset();
@@ -81,7 +101,15 @@ int64_t Workspace::release() {
   return freed;
 }
 
+int64_t Workspace::spare_bytes() const {
+  int64_t total = 0;
+  for (const Loan& loan : spare_) total += loan.bytes;
+  return total;
+}
+
 void Workspace::keep_at_most(int64_t bytes) {
+  while (!spare_.empty() && spare_bytes() > bytes) spare_.pop_back();
+  bytes -= spare_bytes();
   for (Lane& lane : lanes_) {
     if (lane.buffer_bytes_ > bytes) {
       lane.buffer_.reset();

@@ -36,6 +36,12 @@ class Lane {
   int64_t slot_bytes_ = 0, buffer_bytes_ = 0;
 };
 
+// Device memory that outlasts a launch.
+struct Loan {
+  std::unique_ptr<device::Buffer> buffer;
+  int64_t bytes = 0;
+};
+
 // One launch at a time may use it, and each of its threads only lanes of its own.
 class Workspace {
  public:
@@ -47,11 +53,16 @@ class Workspace {
   // Its buffers never total more than `cap` bytes.
   Workspace(device::Device& device, int64_t cap);
 
-  int64_t cap() const { return cap_; }
+  int64_t room() const { return cap_ - lent_; }  // For the lanes.
   Lane& lane(int number) { return lanes_[number]; }
 
-  // Gives each lane a buffer of at least its number of bytes, which together fit the cap.
+  // Gives each lane a buffer of at least its number of bytes, which together fit the room.
   void reserve(std::span<const int64_t, kLanes> bytes);
+
+  // A loan counts against the cap until it is taken back, and is then kept for the next of its
+  // size.
+  Loan lend(int64_t bytes);
+  void take_back(Loan loan);
 
   void drain();
   // Leaves an idle device's memory to other libraries, but for a little.
@@ -60,11 +71,13 @@ class Workspace {
   int64_t release();
 
  private:
+  int64_t spare_bytes() const;
   void keep_at_most(int64_t bytes);
 
   device::Device& device_;
-  int64_t cap_;
+  int64_t cap_, lent_ = 0;
   std::vector<Lane> lanes_;
+  std::vector<Loan> spare_;  // The latest comes first.
 };
 
 }  // namespace cyoffload::memory

@@ -13,6 +13,9 @@ constexpr double kStagingBytes = 8e9;    // What one thread copies into pinned m
 constexpr double kWakeSeconds = 4e-6;    // To set threads going and wait for them.
 constexpr double kLaunchSeconds = 5e-5;  // An upload, a kernel and a download, all empty.
 
+// Start-up takes one thread from the CPU's work. However many there are, it may also delay exit.
+constexpr double kLeastStartShare = 1.0 / 8;
+
 double host_seconds(const Demand& demand, double gain, int threads) {
   const double busy = std::clamp<double>(static_cast<double>(demand.trips), 1, threads);
   const double arithmetic = demand.cycles / (kCoreHertz * gain * busy);
@@ -47,6 +50,11 @@ Fit best_fit(const Demand& demand) {
   return {demand.bytes / 2, demand.bytes / 2, std::numeric_limits<double>::infinity()};
 }
 
+double start_cost(int threads, bool started, int kernels) {
+  const double share = std::max(1.0 / threads, kLeastStartShare);
+  return share * (kernels * kBuildSeconds + (started ? 0 : kStartSeconds));
+}
+
 double cpu_seconds(const Demand& demand) {
   return std::min(host_seconds(demand, demand.vector_gain, 1),
                   host_seconds(demand, demand.vector_gain, demand.threads));
@@ -61,10 +69,14 @@ double kernel_seconds(const Demand& demand, const Card& card, const Fit& fit) {
 }
 
 double device_seconds(const Demand& demand, const Card& card, const Fit& fit) {
+  return kLaunchSeconds +
+         overlapped(transfer_seconds(card, fit, demand.threads), kernel_seconds(demand, card, fit));
+}
+
+double transfer_seconds(const Card& card, const Fit& fit, int threads) {
   const double bus = overlapped(fit.bytes_to_device, fit.bytes_to_host) / card.transfer_bytes;
-  const double staging =
-      (fit.bytes_to_device + fit.bytes_to_host) / (kStagingBytes * demand.threads);
-  return kLaunchSeconds + overlapped(std::max(bus, staging), kernel_seconds(demand, card, fit));
+  const double staging = (fit.bytes_to_device + fit.bytes_to_host) / (kStagingBytes * threads);
+  return std::max(bus, staging);
 }
 
 bool only_streams(const Demand& demand) {

@@ -47,10 +47,17 @@ Fit best_fit(const Demand& demand);
 inline constexpr double kStartSeconds = 0.32;  // For a driver and its context.
 inline constexpr double kBuildSeconds = 0.08;  // For one kernel.
 
+// What must be in sight before devices are even listed.
+inline constexpr double kListingSeconds = 0.02;
+
+// What the CPU's work loses while the background makes a GPU ready.
+double start_cost(int threads, bool started, int kernels);
+
 double cpu_seconds(const Demand& demand);
 double stock_seconds(const Demand& demand);
 double kernel_seconds(const Demand& demand, const Card& card, const Fit& fit);
 double device_seconds(const Demand& demand, const Card& card, const Fit& fit);
+double transfer_seconds(const Card& card, const Fit& fit, int threads);
 
 // Whether it does so little with each byte that copying the byte anywhere costs more.
 bool only_streams(const Demand& demand);

@@ -19,6 +19,8 @@ inline Place cpu_place(int threads) { return 3 * static_cast<Place>(threads); }
 inline Place stock_place(int threads) { return cpu_place(threads) + 1; }
 inline Place inspected_place(int threads) { return cpu_place(threads) + 2; }
 Place device_place(const device::Info& info);
+// For the rounds of a scope, with their data kept on that device.
+inline Place resident_place(Place device) { return device + 1; }
 
 // Launches whose work is within a factor of two share their measurements.
 int size_class(const Demand& demand);

@@ -16,12 +16,6 @@ constexpr double kShortestForGpu = 1e-4;
 // Another place must be this much faster than our CPU code, or noise would decide.
 constexpr double kMargin = 0.95;
 
-// What must be in sight before devices are even listed.
-constexpr double kListingSeconds = 0.02;
-
-// Start-up takes one thread from the CPU's work. However many there are, it may also delay exit.
-constexpr double kLeastStartShare = 1.0 / 8;
-
 // What fitting a launch to a GPU takes, and the share of the CPU's time that may go on it in vain.
 constexpr double kFittingSeconds = 1e-3;
 constexpr double kFittingShare = 0.02;
@@ -131,7 +125,6 @@ Plan::Prospects Plan::compare(Gpus& gpus, std::span<const Gpu> listed) const {
   }
   if (prospects.now && done_ == 0 && cpu_.worth_a_try(best)) return {};
 
-  const double start_share = std::max(1.0 / demand.threads, kLeastStartShare);
   for (const auto& [step, standing] : options) {
     if (standing.ready) {
       if (done_ == 0 && step.estimate.worth_a_try(best)) prospects.now = step;
@@ -139,7 +132,7 @@ Plan::Prospects Plan::compare(Gpus& gpus, std::span<const Gpu> listed) const {
     }
     const double saving = saving_by(step.estimate, prospects.now ? best : cpu_.expected);
     if (saving <= prospects.saving) continue;
-    const double cost = start_share * (kBuildSeconds + (standing.started ? 0 : kStartSeconds));
+    const double cost = start_cost(demand.threads, standing.started, 1);
     prospects.saving = saving;
     prospects.to_start = repays(saving, cost) ? std::optional(step.gpu) : std::nullopt;
   }

@@ -14,6 +14,7 @@ from .nodes import attach
 from .refusal import Unsupported
 from .regions import RegionFinder
 from .report import RegionReport, append_report
+from .scopes import ScopeFinder
 from .tree import Module
 
 _KNOWN_VERSIONS = ("3.0", "3.1", "3.2", "3.3")
@@ -33,8 +34,10 @@ class _Stage:
         except HeaderError as error:
             raise Errors.CompileError((source, error.line, 0), str(error)) from None
         refusal = _reason_to_stand_aside(header.device)
-        regions = RegionFinder(Module(root), header, self.cplus).find(refusal)
+        module = Module(root)
+        regions = RegionFinder(module, header, self.cplus).find(refusal)
         if refusal is None:
+            ScopeFinder(module, regions).attach()
             attach(regions)
         self.reports = [region.report for region in regions]
         return root

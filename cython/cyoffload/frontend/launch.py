@@ -11,6 +11,7 @@ from .lowering.frame import IGNORED, Failure
 from .lowering.host import CText, Slot, render
 from .lowering.ir import is_float
 from .regions import Region
+from .scope_nodes import SCOPE, put_show
 from .tree import propagates_errors
 
 CALL, OUTCOME, SLOTS = "__pyx_offload_call", "__pyx_offload_outcome", "__pyx_offload_slots"
@@ -38,9 +39,10 @@ def _import_at_start() -> Any:
 class Launch:
     """Writes one launch. `error_label` must be the one outside the loop."""
 
-    def __init__(self, region: Region, code: Any, in_team: bool) -> None:
+    def __init__(self, region: Region, code: Any, in_team: bool, repeats: str | None) -> None:
         self.region, self.code, self.lowered = region, code, region.lowered
         self.in_team = in_team  # Every thread of a `with parallel():` block comes here.
+        self.repeats = repeats  # None outside a scope.
         self.can_raise = propagates_errors(region.site.function) and not in_team
 
     def ask(self, bounds: dict[str, str], threads: str) -> None:
@@ -61,6 +63,9 @@ class Launch:
         code.putln(f"{CALL}.arguments = {SLOTS};")
         code.putln(f"{CALL}.threads = {threads};")
         code.putln(f"{CALL}.can_raise = {int(self.can_raise)};")
+        if self.repeats is not None:
+            code.putln(f"{CALL}.scope = &{SCOPE};")
+            code.putln(f"{CALL}.repeats = {self.repeats};")
         self._on_one_thread()
         code.putln(f"if ({_DISTINCT if region.stand_in else 1}) {{")
         for number, name in enumerate(names):
@@ -117,6 +122,8 @@ class Launch:
             return
         code = self.code
         code.putln(f"if (unlikely({condition})) {{")
+        if self.repeats is not None:
+            put_show(code)  # An ignored error goes to a hook in Python.
         code.put_ensure_gil()
         code.putln(f"switch ({number}) {{")
         for failure, case in failures.items():

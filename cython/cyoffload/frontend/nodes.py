@@ -8,6 +8,7 @@ from Cython.Compiler import ExprNodes, Nodes
 
 from .launch import CALL, OUTCOME, Launch
 from .regions import Region, has_thread_state
+from .scope_nodes import repeats
 
 
 def attach(regions: list[Region]) -> None:
@@ -84,6 +85,8 @@ class LaunchedRange(Nodes.ParallelRangeNode):
     """Cython evaluates the bounds and writes the `else:` clause; the loop itself is replaced."""
 
     region: Region
+    in_scope = False
+    repeated_by: list[Any] | None = None  # The loops of its scope, if they always run to their end.
 
     def generate_execution_code(self, code: Any) -> None:
         self.broken_label = code.new_label("offload_broken")
@@ -94,7 +97,8 @@ class LaunchedRange(Nodes.ParallelRangeNode):
         super().release_closure_privates(code)
 
     def generate_loop(self, code: Any, bounds: dict[str, str]) -> None:
-        launch = Launch(self.region, code, in_team=not self.is_parallel)
+        in_scope = repeats(self.repeated_by) if self.in_scope else None
+        launch = Launch(self.region, code, in_team=not self.is_parallel, repeats=in_scope)
         outer = (None, self.broken_label, self.old_return_label, self.old_error_label)
         options = {
             name: getattr(self, name) for name in _options(self, ("num_threads", "chunksize"))

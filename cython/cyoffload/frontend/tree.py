@@ -52,6 +52,11 @@ def called_name(node: Any) -> str | None:
     return None
 
 
+def is_local(entry: Any) -> bool:
+    is_shared = entry.is_cglobal or entry.in_closure or entry.from_closure
+    return bool((entry.is_local or entry.is_arg) and not is_shared)
+
+
 def propagates_errors(function: Any) -> bool:
     if not isinstance(function, Nodes.CFuncDefNode):
         return True

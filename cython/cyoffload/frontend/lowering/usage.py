@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from Cython.Compiler import ExprNodes, Nodes
 
-from ..tree import Module, Site, called_name, children, kind, walk, without_casts
+from ..tree import Module, Site, called_name, children, is_local, kind, walk, without_casts
 from .host import Role
 
 _ALLOCATORS = ("malloc", "calloc", "PyMem_Malloc", "PyMem_RawMalloc")
@@ -93,7 +93,7 @@ class Usage:
         private = self.loop.privates.get(entry)
         operator = private[0] if isinstance(private, tuple) else private
         reduction = bool(operator) and operator in "+-*&|^"
-        if not _is_local(entry) or self.escapes(entry):
+        if not is_local(entry) or self.escapes(entry):
             return Role(reduction=reduction)
         read_before = entry in self.effects.of(self.loop.body).reads
         return Role(
@@ -109,7 +109,7 @@ class Usage:
 
     def view_behind(self, entry: Any) -> Any:
         """The contiguous view, if the variable is only ever set to `&view[...]`."""
-        if not (entry.type.is_ptr and _is_local(entry) and len(entry.cf_assignments) == 1):
+        if not (entry.type.is_ptr and is_local(entry) and len(entry.cf_assignments) == 1):
             return None
         source = entry.cf_assignments[0].rhs
         element: Any = source.operand if kind(source) == "AmpersandNode" else None
@@ -126,7 +126,7 @@ class Usage:
     def is_changed(self, entry: Any) -> bool:
         """Whether the loop's body, or a helper, may change the variable."""
         inside = any(change.lhs.pos in self._positions for change in entry.cf_assignments)
-        return inside or not _is_local(entry) or self.escapes(entry)
+        return inside or not is_local(entry) or self.escapes(entry)
 
     @cached_property
     def _positions(self) -> set[Any]:
@@ -173,11 +173,6 @@ def _uses_without_reading(node: Any) -> list[Any]:
         case "CoerceToBooleanNode":
             return [node.arg]
     return []
-
-
-def _is_local(entry: Any) -> bool:
-    is_shared = entry.is_cglobal or entry.in_closure or entry.from_closure
-    return bool((entry.is_local or entry.is_arg) and not is_shared)
 
 
 def _repeats(node: Any) -> bool:

@@ -1,0 +1,81 @@
+#include "launch/mirrors.hpp"
+
+#include <algorithm>
+
+#include "analysis/access.hpp"
+#include "analysis/reach.hpp"
+
+namespace cyoffload::launch {
+namespace {
+
+using namespace analysis;
+
+constexpr int kMostBytesPerUsedByte = 16;
+
+bool is_sparse(const Facts& facts, ir::ArrayId id, const Range& span) {
+  Wide bytes = facts.region->arrays[id].itemsize;
+  for (const int64_t extent : facts.arrays[id].extents) bytes *= extent;
+  return span.high - span.low >= kMostBytesPerUsedByte * bytes;
+}
+
+int smallest_write(const Accesses& accesses) {
+  int bytes = sizeof(ir::Value);
+  for (const Access* access : accesses) {
+    if (access->stmt->writes_memory()) bytes = std::min(bytes, access->bytes());
+  }
+  return bytes;
+}
+
+// Returns false if the array is better left to travel with each launch, or must.
+bool mirror(const Facts& facts, Transfers& transfers, ir::ArrayId id) {
+  Transfer& transfer = transfers.arrays[id];
+  const bool is_view = facts.region->arrays[id].storage == ir::Storage::View;
+  // Nothing says that there is memory behind what a pointer only might write.
+  if (!is_view && !transfer.upload && transfer.write_back != WriteBack::All) return false;
+  const Range span = is_view ? span_of(facts, id) : transfer.whole[0];
+  const auto is_aligned = [&](int64_t stride) { return stride % transfer.alignment == 0; };
+  if (span.empty() || (is_view && is_sparse(facts, id, span)) ||
+      !std::ranges::all_of(facts.arrays[id].strides, is_aligned)) {
+    return false;
+  }
+  const bool written = transfer.write_back != WriteBack::None;
+  const bool overwritten =
+      !transfer.upload && transfer.write_back == WriteBack::All &&
+      footprint(facts, transfers, id, 0, facts.trips).box.bytes() == span.high - span.low + 1;
+  transfer = {.used = true,
+              .upload = !overwritten,
+              .write_back = written ? WriteBack::Marked : WriteBack::None,
+              .mark_bytes = written ? smallest_write(accesses_of(facts, transfers, id)) : 0,
+              .whole = {span},
+              .alignment = transfer.alignment};
+  return true;
+}
+
+}  // namespace
+
+Transfers plan_mirrors(const Facts& facts) {
+  Transfers transfers = plan_transfers(facts);
+  for (ir::ArrayId id = 0; id < std::ssize(transfers.arrays) && transfers.obstacle.empty(); ++id) {
+    if (transfers.arrays[id].used && !mirror(facts, transfers, id))
+      transfers.obstacle = "`" + facts.region->arrays[id].name + "` cannot stay on a device.";
+  }
+  return transfers;
+}
+
+Stretch stretch_of(const Facts& facts, const Transfers& transfers, ir::ArrayId array,
+                   const ir::Value* arguments) {
+  const Box box = footprint(facts, transfers, array, 0, facts.trips).box;
+  const auto data = reinterpret_cast<uintptr_t>(arguments[facts.slots.of_array[array]].p);
+  return {data + box.start, data + box.start + box.run};
+}
+
+void join(std::vector<Stretch>& stretches, Stretch added) {
+  for (const Stretch& other : stretches) {
+    if (other.overlaps(added))
+      added = {std::min(added.begin, other.begin), std::max(added.end, other.end)};
+  }
+  std::erase_if(stretches, [&](const Stretch& other) { return other.overlaps(added); });
+  stretches.push_back(added);
+}
+
+}  // namespace cyoffload::launch

@@ -1,0 +1,225 @@
+#include "launch/residence.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <deque>
+#include <utility>
+
+#include "device/process.hpp"
+#include "launch/state.hpp"
+#include "memory/staging.hpp"
+
+namespace cyoffload::launch {
+namespace {
+
+using memory::Loan;
+using memory::Workspace;
+
+constexpr int kMostQueued =
+    1024;  // Drivers keep something for each command until it is waited for.
+constexpr size_t kMostMirrors = 256;
+constexpr int64_t kPadding = 256;  // Atomics on the last bytes touch a whole word.
+
+int64_t padded(int64_t bytes) { return (bytes / kPadding + 1) * kPadding; }
+
+device::Argument all_of(const Loan& loan) { return {loan.buffer.get(), 0, loan.bytes}; }
+
+char* address(uintptr_t number) { return std::bit_cast<char*>(number); }
+
+int64_t offset_of(ir::ArrayId array, const Blueprint& blueprint, const ir::Value* arguments,
+                  uintptr_t home) {
+  return static_cast<char*>(arguments[blueprint.facts.slots.of_array[array]].p) - address(home);
+}
+
+}  // namespace
+
+Residence::Residence(DeviceRunner& runner, memory::Team team, std::vector<Stretch> stretches)
+    : runner_(runner), team_(team), stretches_(std::move(stretches)), lane_(runner.device()) {}
+
+Residence::~Residence() {
+  if (!device::drivers_usable()) return;
+  lane_.drain();
+  const DeviceRunner::Turn turn = runner_.take_turn();
+  for (auto& [begin, mirror] : mirrors_) {
+    for (Loan* loan : {&mirror.data, &mirror.marks}) turn.workspace.take_back(std::move(*loan));
+  }
+  for (Loan* loan : {&status_, &state_, &scratch_}) turn.workspace.take_back(std::move(*loan));
+  turn.workspace.trim();
+}
+
+bool Residence::admit(const DeviceLaunch& launch, const ir::Value* arguments) {
+  const Blueprint blueprint = launch.blueprint();
+  const auto& transfers = blueprint.transfers.arrays;
+  std::vector<Stretch> needed(transfers.size());
+  for (ir::ArrayId array = 0; array < std::ssize(transfers); ++array) {
+    if (!transfers[array].used) continue;
+    needed[array] = stretch_of(blueprint.facts, blueprint.transfers, array, arguments);
+    join(stretches_, needed[array]);
+  }
+  for (const auto& [begin, mirror] : mirrors_) {
+    if (!std::ranges::count(stretches_, Stretch{begin, begin + mirror.bytes})) return false;
+  }
+  homes_.resize(transfers.size());
+  for (ir::ArrayId array = 0; array < std::ssize(transfers); ++array) {
+    const analysis::Transfer& transfer = transfers[array];
+    if (!transfer.used) continue;
+    const Stretch home = *std::ranges::find_if(
+        stretches_, [&](const Stretch& stretch) { return stretch.overlaps(needed[array]); });
+    homes_[array] = home.begin;
+    Mirror& mirror = mirrors_[home.begin];
+    mirror.bytes = home.bytes();
+    if (mirror.mark_bytes == 0) mirror.mark_bytes = transfer.mark_bytes;
+    // A kernel sizes its private sums by the footprint, and may not be given more.
+    const bool summed = blueprint.facts.arrays[array].sharing == analysis::Sharing::Accumulated;
+    if (offset_of(array, blueprint, arguments, home.begin) % transfer.alignment != 0 ||
+        (transfer.mark_bytes != 0 && transfer.mark_bytes != mirror.mark_bytes) ||
+        (summed && home != needed[array])) {
+      return false;
+    }
+  }
+  return mirrors_.size() <= kMostMirrors;
+}
+
+template <class Step>
+DeviceOutcome Residence::attempt(const Step& step) {
+  DeviceOutcome outcome;
+  try {
+    device::require_drivers();
+    const DeviceRunner::Turn turn = runner_.take_turn();
+    if (!step(turn.workspace, outcome.traffic)) {
+      outcome.stop = Stop::Status;
+      outcome.reason = kStatusReason;
+    }
+  } catch (...) {
+    record_failure(outcome);
+  }
+  return outcome;
+}
+
+DeviceOutcome Residence::run(const DeviceLaunch& launch, const ir::Value* arguments,
+                             std::span<ir::Value> variables, bool checked) {
+  return attempt([&](Workspace& workspace, Traffic& traffic) {
+    const Blueprint blueprint = launch.blueprint();
+    const ir::Region& region = *blueprint.facts.region;
+    const compile::Shape shape = blueprint.kernel.shape(0, blueprint.facts.trips);
+    const int64_t state_bytes = shape.group_count() * region.state.size() * sizeof(ir::Value);
+    furnish(workspace, blueprint, arguments, traffic);
+    enlarge(workspace, state_, state_bytes);
+    enlarge(workspace, scratch_, shape.threads() * blueprint.kernel.scratch_bytes);
+
+    std::vector<device::Argument> values;
+    values.reserve(blueprint.kernel.parameters.size());
+    for (const compile::Parameter& parameter : blueprint.kernel.parameters) {
+      values.push_back(argument_for(parameter, blueprint, arguments));
+    }
+    lane_.queue().launch(launch.program(), shape, values);
+    if (!checked && state_bytes == 0 && ++queued_ < kMostQueued) return true;
+    if (!succeeded(workspace)) return false;
+    const std::vector<char> states = fetch(state_, state_bytes, workspace);
+    fold_state(region, fold_groups(region, shape, states.data(), variables).data(), variables);
+    return true;
+  });
+}
+
+DeviceOutcome Residence::write_back() {
+  return attempt([&](Workspace& workspace, Traffic& traffic) {
+    std::deque<memory::Overwrite> overwrites;
+    std::vector<const Mirror*> written;
+    for (const auto& [begin, mirror] : mirrors_) {
+      if (!mirror.marks.buffer) continue;
+      overwrites.emplace_back(team_, std::span(address(begin), mirror.bytes), mirror.mark_bytes);
+      written.push_back(&mirror);
+    }
+    if (queued_ > 0 && !succeeded(workspace)) return false;
+    try {
+      for (size_t i = 0; i < written.size(); ++i) {
+        overwrites[i].run(workspace, *written[i]->data.buffer, *written[i]->marks.buffer);
+        traffic.to_host += written[i]->bytes;
+      }
+    } catch (...) {
+      for (const memory::Overwrite& overwrite : overwrites) overwrite.undo();
+      throw;
+    }
+    return true;
+  });
+}
+
+void Residence::furnish(Workspace& workspace, const Blueprint& blueprint,
+                        const ir::Value* arguments, Traffic& traffic) {
+  const auto lend_zeros = [&](Loan& loan, int64_t bytes) {
+    loan = workspace.lend(padded(bytes));
+    lane_.queue().fill(*loan.buffer, 0, loan.bytes, 0);
+  };
+  if (!status_.buffer) lend_zeros(status_, sizeof(int32_t));
+  for (ir::ArrayId array = 0; array < std::ssize(homes_); ++array) {
+    const analysis::Transfer& transfer = blueprint.transfers.arrays[array];
+    if (!transfer.used) continue;
+    Mirror& mirror = mirrors_.at(homes_[array]);
+    if (transfer.mark_bytes && !mirror.marks.buffer)
+      lend_zeros(mirror.marks, mirror.bytes / mirror.mark_bytes);
+    if (mirror.data.buffer) continue;
+    mirror.data = workspace.lend(padded(mirror.bytes));
+    const Stretch own = stretch_of(blueprint.facts, blueprint.transfers, array, arguments);
+    if (!transfer.upload && own.bytes() == mirror.bytes) continue;
+    const analysis::Box box{.run = mirror.bytes};
+    const memory::Copy copy{&box, address(homes_[array]), 0};
+    memory::upload(workspace, team_, *mirror.data.buffer, {&copy, 1});
+    traffic.to_device += mirror.bytes;
+  }
+}
+
+void Residence::enlarge(Workspace& workspace, Loan& loan, int64_t bytes) {
+  if (loan.bytes > bytes) return;
+  if (loan.buffer) lane_.queue().wait();
+  workspace.take_back(std::exchange(loan, {}));
+  loan = workspace.lend(padded(bytes));
+}
+
+device::Argument Residence::argument_for(const compile::Parameter& parameter,
+                                         const Blueprint& blueprint,
+                                         const ir::Value* arguments) const {
+  const auto mirror = [&]() -> const Mirror& { return mirrors_.at(homes_[parameter.id]); };
+  using enum compile::Parameter::Kind;
+  switch (parameter.kind) {
+    case Variable:
+      return blueprint.variable(parameter.id, arguments);
+    case Begin:
+      return device::scalar(0);
+    case End:
+      return device::scalar(blueprint.facts.trips);
+    case Origin:
+      return device::scalar(offset_of(parameter.id, blueprint, arguments, homes_[parameter.id]));
+    case Stride:
+      return device::scalar(blueprint.facts.arrays[parameter.id].strides[parameter.axis]);
+    case Bytes:
+      return device::scalar(mirror().bytes);
+    case Data:
+      return all_of(mirror().data);
+    case Marks:
+      return all_of(mirror().marks);
+    case Status:
+      return all_of(status_);
+    case State:
+      return all_of(state_);
+    case Scratch:
+      return all_of(scratch_);
+  }
+  __builtin_unreachable();
+}
+
+std::vector<char> Residence::fetch(const Loan& loan, int64_t bytes, Workspace& workspace) {
+  std::vector<char> fetched(bytes);
+  const analysis::Box box{.run = bytes};
+  const memory::Copy copy{&box, fetched.data(), 0};
+  memory::download(workspace, team_, *loan.buffer, {&copy, 1});
+  return fetched;
+}
+
+// Waits for all the launches so far.
+bool Residence::succeeded(Workspace& workspace) {
+  lane_.queue().wait();
+  queued_ = 0;
+  return fetch(status_, sizeof(int32_t), workspace) == std::vector<char>(sizeof(int32_t));
+}
+
+}  // namespace cyoffload::launch

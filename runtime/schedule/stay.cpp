@@ -1,0 +1,99 @@
+#include "schedule/stay.hpp"
+
+#include <algorithm>
+#include <limits>
+
+namespace cyoffload::schedule {
+namespace {
+
+constexpr double kUnlimited = std::numeric_limits<double>::infinity();
+constexpr double kSettlingSeconds = 2e-4;  // To set up buffers, and to wait at the end.
+constexpr double kQueuedSeconds = 1e-5;    // For each launch.
+constexpr double kMargin = 0.9;
+
+Estimate estimate_on(const Gpu& gpu, double parallelism, const Stay& stay,
+                     const Estimator& estimator) {
+  const double modelled = stay.modelled(gpu.card, parallelism);
+  Estimate estimate = estimator.at(resident_place(gpu.place), modelled);
+  // It may have been busy every time that it was measured.
+  estimate.hoped = estimate.samples > 0 ? std::min(estimate.hoped, modelled) : estimate.expected;
+  return estimate;
+}
+
+double to_beat(const Stay& stay) { return kMargin * stay.apart_seconds * stay.rounds; }
+
+// In sight are the savings missed so far, those on the rest of this stay, and one more like it.
+bool repays(const Estimator& estimator, double saving, double cost) {
+  return saving > 0 && estimator.experience().ledger().missed + 2 * saving >= cost;
+}
+
+struct Comparison {
+  Choice choice;
+  std::optional<int> to_start;
+};
+
+Comparison compare(const Stay& stay, const Estimator& estimator, Gpus& gpus) {
+  const std::span<const Gpu> listed = *gpus.listed();
+  Comparison found;
+  double best = to_beat(stay);
+  for (int index = 0; index < std::ssize(listed); ++index) {
+    if (!gpus.fitted(index)) {
+      const double at_most = best - estimate_on(listed[index], kUnlimited, stay, estimator).hoped;
+      if (!repays(estimator, at_most, kListingSeconds * stay.launches)) {
+        found.choice.saving = std::max(found.choice.saving, at_most);
+        continue;
+      }
+    }
+    const std::optional<Standing> standing = gpus.standing(index);
+    if (!standing) continue;
+    const double parallelism = standing->fit.parallelism;
+    const Estimate estimate = estimate_on(listed[index], parallelism, stay, estimator);
+    const double saving = best - estimate.expected;
+    if (standing->ready && (saving > 0 || estimate.worth_a_try(best))) {
+      found = {{index, parallelism}};
+      best = std::min(best, estimate.expected);
+    } else if (!standing->ready && saving > found.choice.saving) {
+      const double cost = start_cost(stay.round.threads, standing->started, stay.launches);
+      found.choice.saving = saving;
+      if (repays(estimator, saving, cost)) found.to_start = index;
+    }
+  }
+  return found;
+}
+
+}  // namespace
+
+double Stay::modelled(const Card& card, double parallelism) const {
+  // Only the time so far tells how much work the data really asks for.
+  Demand real = round;
+  if (real.depends_on_data) real.cycles *= apart_seconds / cpu_seconds(round);
+  const double kernels = kernel_seconds(real, card, {.parallelism = parallelism});
+  return kSettlingSeconds + transfer_seconds(card, {.bytes_to_device = bytes}, round.threads) +
+         rounds * (launches * kQueuedSeconds + kernels) +
+         transfer_seconds(card, {.bytes_to_host = bytes_written}, round.threads);
+}
+
+Choice choose_stay(const Stay& stay, const Estimator& estimator, Gpus& gpus) {
+  const double at_most = to_beat(stay) - stay.modelled(kFastCard, kUnlimited);
+  if (at_most <= 0) return {};
+  if (!gpus.listed()) {
+    if (repays(estimator, at_most, kListingSeconds) && !gpus.working()) {
+      gpus.list([=](Gpus& listed) { return compare(stay, estimator, listed).to_start; });
+    }
+    return {.saving = at_most};
+  }
+  const auto [choice, to_start] = compare(stay, estimator, gpus);
+  if (to_start && !gpus.working()) {
+    gpus.prepare(*to_start);
+    estimator.experience().book(&Ledger::missed, -kUnlimited);
+  }
+  return choice;
+}
+
+void learn_stay(const Stay& stay, const Estimator& estimator, const Gpu& gpu, double parallelism,
+                double seconds, bool cold) {
+  const Estimate estimate = estimate_on(gpu, parallelism, stay, estimator);
+  estimator.learn(estimate, estimator.demand().trips, seconds, cold);
+}
+
+}  // namespace cyoffload::schedule
