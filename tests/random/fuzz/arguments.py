@@ -137,7 +137,7 @@ class Arguments:
 
     @staticmethod
     def _contents(array, random, dtype, count):
-        if array.role in ("input", "output"):
+        if array.role in ("input", "output", "marks"):
             return _numbers(random, dtype, count)
         return _generator(random).integers(1, 9, count)
 

@@ -65,6 +65,20 @@ def ragged(scope, body):
     return _for(scope, counter, "$1, $2", body, begin, end)
 
 
+def with_cursor(scope, body):
+    """A second counter, which the loop's body moves on: at each turn, or at some."""
+    cursor = new_counter(scope, "g", scope.pick("m", "p"), signed=True)
+    g = cursor.text
+
+    def turn(inner):
+        work = body(replace(inner, counters=(*inner.counters[:-1], cursor)))
+        if scope.chance(0.6):
+            return statement(f"$0\n{g} = {g} + 1", work, uses=[g])
+        return statement(f"if $1:\n    $0\n    {g} = {g} + 1", work, condition(inner), uses=[g])
+
+    return statement(f"{g} = 0\n$0", over(scope, cursor.below, turn), binds=[g])
+
+
 def while_loop(scope, body):
     counter = new_counter(scope, "j", scope.pick("m", "p", "8"), signed=True)
     c, size = counter.text, counter.below

@@ -156,7 +156,8 @@ def _in_row(scope, kind, writing):
         return None
     row, counter = scope.pick(*choices)
     index = counter.text if scope.chance(0.8) else f"{row.below} - 1 - {counter.text}"
-    return node("place", f"{row.name}[{index}]", uses=[row.name, counter.text]), row.ctype
+    text = f"{row.name}[{row.prefix}{index}]"
+    return node("place", text, uses=[row.name, counter.text]), row.ctype
 
 
 def _revisited(scope, kind, probability):
@@ -173,7 +174,7 @@ def _revisited(scope, kind, probability):
 def readable(scope, kind):
     if found := _in_row(scope, kind, False) or _revisited(scope, kind, 0.2):
         return found[0]
-    roles = ("input", "bins") if scope.chance(scope.hazard) else ("input",)
+    roles = ("input", "bins", "marks") if scope.chance(scope.hazard) else ("input",)
     known = [a for role in roles for a in scope.arrays(role) if kind_of(a.ctype) == kind]
     if scope.chance(len(known) / (len(known) + 0.8)):
         return anywhere(scope, scope.pick(*known))

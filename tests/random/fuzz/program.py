@@ -10,16 +10,16 @@ from .scope import DTYPES, SIZES, Names, Scope
 from .tree import Node, node, sequence, statement, tidy, words
 
 HEADER = """cimport cython
-from cython.parallel cimport prange
+from cython.parallel cimport prange, threadid
 from libc.math cimport (
-    ceil, copysign, fabs, fabsf, floor, floorf, fmax, fmin, fmod, isnan, rint, round, sqrt, sqrtf,
-    trunc)
+    ceil, copysign, fabs, fabsf, floor, floorf, fmax, fmin, fmod, isnan, log, rint, round, sqrt,
+    sqrtf, trunc)
 from libc.stdlib cimport free, malloc
 """
 SCALARS = (*SIZES, "d", "k", "x")  # Three sizes, a short distance, any integer, any float.
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Program:
     seed: str
     loop: Node

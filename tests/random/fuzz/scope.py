@@ -32,7 +32,7 @@ class Array:
     name: str
     ctype: str
     rank: int
-    role: str  # input, output, bins (small whole numbers), index, or starts (rising indexes).
+    role: str  # input, output, marks, bins (small whole numbers), index, or starts (rising).
     order: str = ""  # C or F, if it is declared contiguous.
     below: str = ""  # The size that bounds an index array's values.
     negative: bool = False  # Those may also count from the end.
@@ -42,7 +42,7 @@ class Array:
         axes = [":"] * self.rank
         if self.order:
             axes[-1 if self.order == "C" else 0] = "::1"
-        const = "" if self.role in ("output", "bins") else "const "
+        const = "" if self.role in ("output", "marks", "bins") else "const "
         return f"{const}{self.ctype}[{', '.join(axes)}] {self.name}"
 
 
@@ -63,7 +63,7 @@ class Row:
     ctype: str
     below: str
     writable: bool = True
-    reach: tuple = ()
+    prefix: str = ""  # Indexes before the one that varies.
 
 
 @dataclass

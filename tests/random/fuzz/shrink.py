@@ -41,33 +41,41 @@ def _smaller_calls(call):
         yield replace(call, sizes=call.sizes | {s: min(call.sizes[s], limit) for s in SIZES})
 
 
-def _failures(programs, failure, openmp):
-    calls = list(_smaller_calls(failure.call)) if len(programs) == 1 else [failure.call]
-    try:
-        with Batch(programs, openmp) as batch:
-            outcomes = batch.run(failure.target, lambda _: calls)
-    except BuildError:
-        return []
-    return [outcome for outcome in outcomes if outcome.difference]
-
-
-def shrink(failure, seconds, openmp=False):
-    """The smallest failure found in about that time."""
+def smallest(program, failing, seconds):
+    """`failing` picks out, from a list of programs, those that still fail."""
     deadline = time.monotonic() + seconds
     useless, promising = set(), []
     while time.monotonic() < deadline:
-        program = failure.program
-        # Cuts that each kept the failure are likely to keep it together.
-        together = [dict(promising[:count][::-1]) for count in (16, 8, 4, 2)] if promising else []
-        combined = {p.source(): p for p in map(program.edited, together) if not p.loop.free_names()}
-        combined.pop(program.source(), None)
-        cuts = [edit for edit in _cuts(program) if _identity(edit) not in useless]
-        singles = [(edit, program.edited(dict([edit]))) for edit in cuts[:_CANDIDATES]]
-        if not singles:
+        cuts = [edit for edit in _cuts(program) if _identity(edit) not in useless][:_CANDIDATES]
+        if not cuts:
             break
-        found = _failures([*combined.values(), *(p for _, p in singles)], failure, openmp)
-        failing = {id(outcome.program) for outcome in found}
-        promising = [edit for edit, p in singles if id(p) in failing]
-        useless |= {_identity(edit) for edit, p in singles if id(p) not in failing}
-        failure = min([failure, *found], key=lambda outcome: _size(outcome.program))
-    return [failure, *_failures([failure.program], failure, openmp)][-1]
+        singles = [program.edited(dict([edit])) for edit in cuts]
+        found = failing([*_combined(program, promising), *singles])
+        promising = [edit for edit, single in zip(cuts, singles, strict=True) if single in found]
+        useless |= {_identity(edit) for edit in cuts if edit not in promising}
+        program = min([program, *found], key=_size)
+    return program
+
+
+def _combined(program, edits):
+    """Cuts that each kept the failure are likely to keep it together."""
+    programs = (program.edited(dict(edits[:count][::-1])) for count in (16, 8, 4, 2))
+    valid = {p.source(): p for p in programs if not p.loop.free_names()}
+    return [p for p in valid.values() if _size(p) < _size(program)]
+
+
+def shrink(failure, seconds, openmp=False):
+    """The smallest program, and then call, found to fail in about that time."""
+
+    def failures(programs, calls):
+        with Batch(programs, openmp) as batch:
+            return [o for o in batch.run(failure.target, lambda _: calls) if o.difference]
+
+    def failing(programs):
+        return [outcome.program for outcome in failures(programs, [failure.call])]
+
+    try:
+        program = smallest(failure.program, failing, seconds)
+        return [failure, *failures([program], list(_smaller_calls(failure.call)))][-1]
+    except BuildError:
+        return failure

@@ -1,13 +1,20 @@
 """Blocks of statements. `budget` is roughly how many a block may hold."""
 
+import re
 from dataclasses import replace
 
-from . import loops, places
+from . import loops, places, rows
 from .expressions import condition, expression, value_for, whole
-from .scope import SIZES, Row, kind_of
+from .scope import kind_of
 from .tree import node, sequence, statement, words
 
-_LOOPS = {loops.rectangular: 6, loops.triangular: 2, loops.ragged: 1, loops.while_loop: 1.5}
+_LOOPS = {
+    loops.rectangular: 6,
+    loops.triangular: 2,
+    loops.ragged: 1,
+    loops.while_loop: 1.5,
+    loops.with_cursor: 1,
+}
 
 
 def block(scope, budget):
@@ -36,9 +43,27 @@ def store(scope, name=None):
     value = node(kind, name, uses=[name]) if name else value_for(scope, ctype)
     # Where iterations may share the element, the order of float updates is open.
     shared = scope.hazard or place.children
-    if scope.chance(0.7) or (kind_of(ctype) == "float" and shared):
-        return statement(scope.pick("$0 = $1", "$0 = $1", "$0 = $1", "$0 = $0 + $1"), place, value)
-    return statement(f"$0 {_operator(scope, ctype)} $1", place, value)
+    if scope.chance(0.6) or (kind_of(ctype) == "float" and shared):
+        return statement("$0 = $1", place, value)
+    template = f"$0 {_operator(scope, ctype)} $1" if scope.chance(0.7) else "$0 = $0 + $1"
+    return statement(template, place, value)
+
+
+def _mark(scope):
+    """Stores of one constant may meet."""
+    known = scope.arrays("marks")
+    fresh = not known or scope.chance(0.6)
+    marks = scope.array("marks", scope.ctype(), scope.pick(1, 2)) if fresh else scope.pick(*known)
+    return statement(f"$0 = {scope.pick(0, 0, 0, 1)}", places.anywhere(scope, marks))
+
+
+def _fill(scope):
+    """Of a slice of the iteration's row."""
+    array = scope.array("output", scope.ctype(), 2)
+    part = places.Index(scope.pick(":", ":m", "d:", "::2", "1:m", "::-1"), "m")
+    indexes = [places.plain(scope.counters[0]), part][:: scope.pick(1, 1, -1)]
+    value = value_for(scope, array.ctype)
+    return statement(f"$0 = <{array.ctype}>$1", places.element(array, indexes), value, trips="m")
 
 
 def _operator(scope, ctype):
@@ -52,6 +77,8 @@ def _simple(scope):
         store: 8,
         _assign: 4 * bool(scope.locals),
         _scatter: 1.2,
+        _mark: 0.5,
+        _fill: 0.3,
         _exit: 1.2 * bool(scope.exits),
         _reduce: 2 * outside,
         _extremum: outside,
@@ -65,6 +92,7 @@ def _assign(scope, name=None):
     name = name or scope.pick(*scope.locals)
     # An in-place operator would make it a reduction, which the loop may not read.
     forms = ("V = V + $0", "V = V + $0", "V = $0", "V = V * $0", "V = max(V, $0)", "V = V - $0")
+    forms += ("V += $0", "V *= $0") * bool(scope.returns)
     value = value_for(scope, scope.names.variables[name])
     return statement(scope.pick(*forms).replace("V", name), value, uses=[name])
 
@@ -131,8 +159,12 @@ def _compound(scope, budget):
     def guard(scope, budget):
         return scope.pick(loops.checked, loops.neighbour)(scope, lambda inner: block(inner, budget))
 
+    def row(scope, budget):
+        return rows.any_row(scope, lambda inner: block(inner, budget))
+
     room = scope.loops < 3
-    weights = {_branch: 4, guard: 2, _call: 2, nest: 4 * room, fold: 3 * room, _row: 2 * room}
+    weights = {_branch: 4, guard: 2, _call: 2, nest: 4 * room, fold: 3 * room}
+    weights |= {row: 2.5 * room, _call_with_pointer: 0.5}
     return scope.weighted(weights)(scope, budget)
 
 
@@ -160,6 +192,8 @@ def fold(scope, budget):
 
 
 def _with_else(loop, otherwise):
+    if not re.search("^(for|while) ", loop.template, re.MULTILINE):
+        return loop
     template = f"{loop.template}\nelse:\n    ${len(loop.children)}"
     return replace(loop, template=template, children=(*loop.children, otherwise))
 
@@ -190,54 +224,6 @@ def all_pairs(scope, budget):
     return scope.pick(loops.rectangular, loops.rectangular, loops.triangular)(scope, columns)
 
 
-def _row(scope, budget):
-    """Memory that a loop uses through a name of its own: a pointer, or scratch."""
-    ctype, size = scope.ctype(), scope.pick("m", "p")
-    form = scope.pick("pointer", "pointer", "scratch", "scratch", "malloc", "array")
-    if form == "pointer":
-        return _pointer(scope, ctype, size, budget)
-    template, filled, sources = "$1\n$0", size, []
-    if form == "scratch":
-        array = scope.array("output", ctype, 1)
-        name, sources = array.name, [node("place", "", reach=(array.name, size))]
-        if scope.hazard:
-            filled = scope.pick(size, f"1, {size}", f"{size} - 1", f"0, {size}, 2", "min(m, p)")
-    elif form == "malloc":
-        name = scope.variable("q", f"{ctype}*")
-        template = (
-            f"{name} = <{ctype}*>malloc(({size} + 1) * sizeof({ctype}))\n$1\n$0\nfree({name})"
-        )
-        scope = replace(scope, exits=())
-    else:
-        filled = size = scope.pick("3", "8")
-        name = scope.variable("q", f"{ctype}[{size}]")
-    counter = loops.new_counter(scope, "j", size, signed=True)
-    value = value_for(scope.plus(counters=(counter,)), ctype)
-    text = f"for {counter.text} in range({filled}):\n    {name}[{counter.text}] = $0"
-    fill = node("fill", text, value, binds=[counter.text], trips=size)
-    use = _use_row(scope, Row(name, ctype, size), budget)
-    return statement(template, use, fill, *sources, binds=[name])
-
-
-def _pointer(scope, ctype, size, budget):
-    writable, outer = scope.chance(0.5), scope.counters[0]
-    array = scope.array("output" if writable else "input", ctype, scope.pick(1, 2), order="C")
-    array.unchecked = True
-    if array.rank == 2:
-        start = [places.plain(outer), places.Index("0", f"max({size}, 1)")]
-    else:
-        pitch = scope.pick(*SIZES, "d") if scope.hazard or not writable else size
-        extent = f"{outer.below} * {pitch} + {size} + 1"
-        start = [places.Index(f"{outer.text} * {pitch}", extent, (outer,))]
-    name = scope.variable("q", f"{'' if writable else 'const '}{ctype}*")
-    use = _use_row(scope, Row(name, ctype, size, writable), budget)
-    return statement(f"{name} = &$1\n$0", use, places.element(array, start), binds=[name])
-
-
-def _use_row(scope, row, budget):
-    return loops.over(scope.plus(rows=(row,)), row.below, lambda inner: block(inner, budget))
-
-
 def _call(scope, budget):
     """A helper takes as parameters whatever it names of its caller's."""
     ctype, name = scope.ctype(), scope.name("FUNCTION_h")
@@ -264,3 +250,17 @@ def _call(scope, budget):
     definition = node("helper", f"{inside.decorators()}{head}\n{own}    $0", body)
     call = node(kind_of(ctype), f"{name}({', '.join([*arrays, *passed])})", definition)
     return let(scope, store, ctype, call)
+
+
+def _call_with_pointer(scope, budget):
+    """A helper that changes its caller's variable."""
+
+    def rest(scope, variable):
+        ctype, name = scope.names.variables[variable], scope.name("FUNCTION_h")
+        change = scope.pick("v[0] += w", "v[0] = w", "if w > v[0]:\n        v[0] = w")
+        text = f"cdef inline void {name}({ctype}* v, {ctype} w) noexcept nogil:\n    {change}"
+        operands = value_for(scope, ctype), node("helper", text)
+        call = statement(f"{name}(&{variable}, $0)", *operands, uses=[variable])
+        return sequence(call, block(scope, budget - 1), store(scope, variable))
+
+    return let(scope, rest)

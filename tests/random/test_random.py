@@ -1,0 +1,60 @@
+"""A short, seeded campaign. `python tests/random/campaign.py --help` tells of longer ones."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from fuzz.arguments import choose_call
+from fuzz.program import generate
+from fuzz.rounds import Tally, play, targets_for
+from fuzz.shrink import shrink, smallest
+from fuzz.worker import compare
+
+import cyoffload
+
+REGIONS_IN_A_MODULE = 12
+
+
+def test_random_regions_agree_with_the_oracle():
+    targets = targets_for(device.name for device in cyoffload.devices())
+    assert any(target.startswith("opencl") for target in targets), cyoffload.device_problems()
+
+    def module(openmp):
+        return play([f"quick{openmp:d}.{k}" for k in range(REGIONS_IN_A_MODULE)], targets, openmp)
+
+    tally = Tally()
+    with ThreadPoolExecutor() as pool:
+        for part in pool.map(module, (False, True)):
+            tally.add(part)
+    if tally.failures:
+        first = tally.failures[0]
+        pytest.fail(f"{tally}\n{shrink(first, 60, first.program.seed.startswith('quick1'))}")
+    assert tally.programs == 2 * REGIONS_IN_A_MODULE
+    for target in targets:
+        assert tally.launches[target] > tally.programs
+        assert tally.share_on(target) > 0.7, tally.misses[target]
+
+
+def test_one_wrong_item_is_noticed():
+    program = generate("noticed")
+
+    def stock(*arguments):
+        return []
+
+    def ours(first, *rest):
+        first.base[0] ^= 1  # In the margin, outside the view.
+        return []
+
+    call = choose_call(program, "noticed")
+    assert compare(stock, stock, program, call, "cpu")[0] is None
+    assert "differ" in compare(stock, ours, program, call, "cpu")[0]
+
+
+def test_shrinking_keeps_only_what_the_failure_needs():
+    def failing(programs):
+        return [program for program in programs if "sqrt" in str(program.loop)]
+
+    large = max(failing(generate(f"shrunk.{k}") for k in range(60)), key=lambda p: len(p.source()))
+    small = smallest(large, failing, seconds=60)
+    assert failing([small])
+    assert not small.loop.free_names()
+    assert len(str(small.loop)) < len(str(large.loop)) / 4
