@@ -182,12 +182,22 @@ def readable(scope, kind):
     return anywhere(scope, scope.array("input", scope.ctype(kind), rank))
 
 
+def _output(scope, kind, rank):
+    """A target is what an earlier loop read."""
+    for array in scope.arrays("target"):
+        if array.rank == rank and kind in (None, kind_of(array.ctype)):
+            array.role = "output"
+            return array
+    return scope.array("output", scope.ctype(kind), rank)
+
+
 def writable(scope, kind=None):
     """A place and its type."""
     if found := _in_row(scope, kind, True) or _revisited(scope, kind, 0.3):
         return found
     indexes = _own_indexes(scope)
-    array = scope.array("output", scope.ctype(kind), len(indexes))
+    array = _output(scope, kind, len(indexes))
+    array.separate = not scope.hazard and not any(index.sources for index in indexes)
     scope.names.owned.append((array, indexes, scope.wraparound))
     place = _near(scope, array, indexes) if scope.chance(scope.hazard / 2) else None
     return place or element(array, indexes), array.ctype

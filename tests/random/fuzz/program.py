@@ -1,4 +1,4 @@
-"""One random function with one `prange` loop, and the module that holds many."""
+"""A random function with a `prange` loop or two, and the module that holds many."""
 
 import re
 from dataclasses import dataclass, replace
@@ -7,7 +7,7 @@ from random import Random
 from . import loops, statements
 from .expressions import condition
 from .scope import DTYPES, SIZES, Names, Scope
-from .tree import Node, node, sequence, statement, tidy, words
+from .tree import Node, sequence, statement, tidy, words
 
 HEADER = """cimport cython
 from cython.parallel cimport prange, threadid
@@ -54,12 +54,7 @@ class Program:
 
 def generate(seed):
     scope = _first_scope(Random(seed))
-    counter, arguments = loops.counted(scope, "i", "n")
-    if scope.chance(0.3):
-        scope.names.results[counter.text] = "77"
-    scope = scope.plus(counters=(counter,), loops=1, exits=("continue",))
-    template = f"for {counter.text} in prange({arguments}, nogil=True):\n    $0"
-    loop = node("region", template, _body(scope), binds=[counter.text, "loop"], trips="n")
+    loop = _time_steps(scope) if scope.chance(0.2) else _region(scope)
     names, may_overrun = scope.names, scope.may_raise and scope.boundscheck
     return Program(
         seed, loop, scope.decorators(), names.variables, names.results, names.arrays, may_overrun
@@ -84,17 +79,48 @@ def _first_scope(random):
     return scope
 
 
+def _region(scope, function="prange"):
+    counter, arguments = loops.counted(scope, "i" if function == "prange" else "j", "n")
+    if scope.chance(0.3):
+        scope.names.results[counter.text] = "77"
+    scope = scope.plus(counters=(counter,), loops=1, exits=("continue",))
+    arguments += ", nogil=True" * (function == "prange")
+    template = f"for {counter.text} in {function}({arguments}):\n    $0"
+    return statement(template, _body(scope), binds=[counter.text, "loop"], trips="n")
+
+
+def _time_steps(scope):
+    """A host loop, through which arrays may stay on a device. Its loops feed one another."""
+    first = _region(scope)
+    inputs, outputs = scope.arrays("input"), scope.arrays("output")
+    scope.names.owned.clear()
+    for role, arrays in (("target", inputs), ("input", outputs)):
+        for array in arrays:
+            array.role = role
+    second = _region(scope, scope.pick(*["prange"] * 6, "range"))
+    for array in inputs + outputs:
+        array.role = "output"
+    step = scope.variable("s", "int")
+    return statement(f"for {step} in range(3):\n    $0", sequence(first, second), trips="3")
+
+
 def _body(scope):
     # One certain dependence would hide a wrong verdict on another, so those loops are short.
     budget = scope.pick(2, 3, 4) if scope.hazard else scope.pick(1, 2, 3, 4, 6, 8, 12)
     shape = scope.weighted({statements.block: 8, statements.all_pairs: 1, statements.fold: 1})
+    if scope.chance(0.02):
+        return statements.let(scope, lambda inner, _: _leave(inner))
     parts = [shape(scope, budget)]
     if scope.chance(0.4):
         parts.append(statements.store(scope))
     if scope.chance(0.06):
-        test = f"if $0 and {scope.counters[0].text} % 16 == 13:\n    break"
-        parts.insert(scope.pick(0, len(parts)), statement(test, condition(scope)))
+        parts.insert(scope.pick(0, len(parts)), _leave(scope))
     return sequence(*parts)
+
+
+def _leave(scope):
+    i = scope.counters[0].text
+    return statement(f"if $0 and {i} % 16 == 13:\n    break", condition(scope), uses=[i, "loop"])
 
 
 def module_source(programs):

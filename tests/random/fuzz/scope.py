@@ -37,6 +37,7 @@ class Array:
     below: str = ""  # The size that bounds an index array's values.
     negative: bool = False  # Those may also count from the end.
     unchecked: bool = False  # A pointer reaches it.
+    separate: bool = False  # No two iterations write the same element.
 
     def declaration(self):
         axes = [":"] * self.rank

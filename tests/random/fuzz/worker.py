@@ -44,6 +44,15 @@ def _memory_difference(got, want):
     return None
 
 
+def _undo_later_iterations(program, got, want, before):
+    """They may have run despite an error, but what the oracle wrote before it must be there."""
+    separate = {array.name for array in program.arrays if array.separate}
+    for name, items in want.memory.items():
+        bits = f"u{items.itemsize}"
+        settled = (items.view(bits) != before.memory[name].view(bits)) & (name in separate)
+        got.memory[name][~settled] = items[~settled]
+
+
 def compare(stock, ours, program, call, device):
     """How the two differ, if they do, and the launches: none for an empty loop."""
     expected, actual = Arguments(program, call), Arguments(program, call)
@@ -53,8 +62,8 @@ def compare(stock, ours, program, call, device):
         got, error = _outcome(ours, actual)
     if error != wanted_error:
         return f"raised {error}, but should raise {wanted_error}", trace.launches
-    if error:  # Iterations after the failing one may have run.
-        return None, trace.launches
+    if error:
+        _undo_later_iterations(program, actual, expected, Arguments(program, call))
     if repr(got) != repr(want):
         return f"returned {got}, but should return {want}", trace.launches
     return _memory_difference(actual, expected), trace.launches
