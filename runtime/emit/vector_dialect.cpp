@@ -44,12 +44,31 @@ bool is_product(const Node& node) {
   return node.type.is_float() && (node.op == Op::Mul || node.op == Op::Div);
 }
 
+bool is_absolute_value(const Node& node) {
+  if (node.op != Op::Select || !node.type.is_signed() || node.type.bytes() < 4) return false;
+  const Expr& value = node.operands[2];
+  return same(node.operands[0], less(value, integer(0, node.type))) &&
+         same(node.operands[1], unary(Op::Neg, value));
+}
+
+// Written as a choice, it would become a branch.
+Spelling absolute_value(const Node& node) {
+  Spelling spelling = scalar_functions().define(
+      {.op = Op::Neg, .type = node.type, .operands = {node.operands[2]}}, "abs",
+      fmt::format("const {0} sign = ({0})(a >> {1}); return ({2})((({0})a ^ sign) - sign);",
+                  scalar_name(node.type.as_unsigned()), node.type.bits() - 1,
+                  scalar_name(node.type)));
+  spelling.pattern.replace(spelling.pattern.find("$0"), 2, "$2");
+  return spelling;
+}
+
 // Where the processor that the compiler assumes cannot fuse, the `asm` would only keep it from
 // using vectors of its own accord.
 std::optional<Spelling> scalar_operation(const Node& node, bool fastmath, bool can_fuse) {
   if (is_truncation(node) && node.type.is_unsigned() && node.type.bytes() >= 4) {
     return scalar_functions().truncation(node);
   }
+  if (is_absolute_value(node)) return absolute_value(node);
   if (fastmath || !is_product(node)) return dialect_of(Language::C).operation(node);
   const char* round = can_fuse ? " CYOFFLOAD_ROUND(a); "
                                : "\n#if !defined(__x86_64__) || defined(__AVX__)\n"

@@ -51,7 +51,7 @@ def quotients(const int[::1] a, const int[::1] b, const Py_ssize_t[::1] index, i
         if a[i] == 0:
             continue
         out[i] += a[i] // b[i]
-        out[i] += a[index[i]]
+        out[i] += abs(a[index[i]])
 
 
 def grey(const uint8_t[:, :, ::1] rgb, uint8_t[:, ::1] out):
