@@ -35,7 +35,8 @@ std::string fallback_of(const Descriptor& descriptor) {
 }
 
 // C for what the module may answer by itself: the serial loop for a tiny call, else -1.
-std::string tiny_test(const Region& region, BuiltRegion& built) {
+std::string tiny_test(const Descriptor& descriptor, BuiltRegion& built) {
+  const Region& region = *descriptor.region;
   const analysis::Work work = analysis::estimate_work(region);
   if (work.depends_on_data) return "-1";
   const Region::Slots slots = region.slots();
@@ -47,7 +48,8 @@ std::string tiny_test(const Region& region, BuiltRegion& built) {
     return cast(node->type, intrinsic(slot, is_float ? kF64 : kI64));
   });
   emit::Printer printer(region, emit::dialect_of(emit::Language::C));
-  const std::string test = printer.expression(less(cycles, real(kTinyCycles)));
+  const std::string test =
+      printer.expression(less(cycles, intrinsic(descriptor.symbol + "_region.tiny_cycles", kF64)));
   built.support.insert(built.support.end(), printer.definitions().begin(),
                        printer.definitions().end());
   return test + " ? CYOFFLOAD_SERIAL : -1";
@@ -69,18 +71,18 @@ void add_descriptor(BuiltRegion& built, const Source& source, const Descriptor& 
   };
   built.code += fmt::format(
       "static cyoffload_region {}_region = {{\n    sizeof(cyoffload_region), {}, {}, {}, {},\n    "
-      "{},\n    {}, {}, 0, {}, {}}};\n",
+      "{},\n    {}, {}, 0, {}, {}, {}}};\n",
       descriptor.symbol, source.line, c_string(source.file), c_string(source.function),
       c_string_or_null(source.pin), c_string_or_null(region == nullptr ? built.reason : ""),
-      fallback_of(descriptor), code, companion(descriptor.inspector), companion(descriptor.search));
+      fallback_of(descriptor), code, companion(descriptor.inspector), companion(descriptor.search),
+      kTinyCycles);
 }
 
 void add_entry(BuiltRegion& built, const Source& source, const Descriptor& descriptor) {
   add_descriptor(built, source, descriptor);
-  const std::string unwatched = !source.pin.empty() ? "-1"
-                                : descriptor.region == nullptr
-                                    ? fallback_of(descriptor)
-                                    : tiny_test(*descriptor.region, built);
+  const std::string unwatched = !source.pin.empty()            ? "-1"
+                                : descriptor.region == nullptr ? fallback_of(descriptor)
+                                                               : tiny_test(descriptor, built);
   built.code += fmt::format(R"(
 static inline int32_t {0}(cyoffload_call* call) {{
   return cyoffload_enter(&{0}_region, call, {1});

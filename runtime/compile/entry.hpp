@@ -8,9 +8,9 @@
 
 namespace cyoffload::compile {
 
-// Below this much work, entering the runtime costs more than it can save.
+// Below this much work, entering the runtime costs more than it can save. It may raise a region's
+// own limit.
 inline constexpr double kTinyCycles = 1500;
-inline bool is_tiny(double cycles) { return cycles < kTinyCycles; }
 
 struct Descriptor {
   std::string symbol;

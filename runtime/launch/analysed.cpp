@@ -63,14 +63,14 @@ bool keeps_scratch(const Facts& facts) {
   return false;
 }
 
-}  // namespace
-
 bool order_matters(const ir::Region& region) {
   return std::ranges::any_of(region.state, [&](const ir::State& state) {
     const ir::Variable& variable = region.variables[state.var];
     return variable.type.is_float() && variable.reorder;
   });
 }
+
+}  // namespace
 
 Analysed::Analysed(const cyoffload_region& module, Facts facts, const analysis::Work& work,
                    int32_t instruction_set)

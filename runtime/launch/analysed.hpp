@@ -60,7 +60,4 @@ class Analysed {
   std::map<std::pair<DeviceRunner*, Lodging>, std::unique_ptr<DeviceLaunch>> on_devices_;
 };
 
-// Whether the region has a float reduction.
-bool order_matters(const ir::Region& region);
-
 }  // namespace cyoffload::launch

@@ -47,8 +47,9 @@ class Launch {
     if (call_.size > sizeof call_) {
       return leave_to_stock(module_.fallback, for_newer_runtime("its interface differs"));
     }
-    if (!find_facts()) return run_short();
+    find_facts();
     if (run_in_scope()) return CYOFFLOAD_DONE;
+    if (enter_race()) return run_short();
     if (loaded_.search() && verdict() == Verdict::Independent && !tiny())
       return run_until_leaving();
     if (loaded_.inspector() && can_inspect(analysed_->facts()) && !tiny()) return run_inspected();
@@ -71,16 +72,28 @@ class Launch {
     return Pin::Kind::Cpu;
   }
 
-  // False if the launch is not worth it.
-  bool find_facts() {
+  void find_facts() {
     analysed_ = loaded_.recent(call_.arguments);
     if (!analysed_) {
-      const bool watched = report_.pinned || report_.recording() || (scope_ && scope_->watched);
-      if (!watched && loaded_.too_short_to_analyse(call_.arguments)) return false;
+      const Clock::time_point start = Clock::now();
       analysed_ = loaded_.analyse(call_.arguments);
+      analysis_seconds_ = seconds_since(start);
     }
     report_.iterations = analysed_->facts().trips;
-    return true;
+  }
+
+  // Has the launch timed if a race needs that. True if the lap is the original loop's.
+  bool enter_race() {
+    const schedule::Demand& demand = analysed_->demand();
+    if (report_.pinned || report_.recording() || demand.order_matters || demand.depends_on_data)
+      return false;
+    const auto lap = loaded_.race().next(demand.cycles);
+    if (!lap) return false;
+    report_.time([&loaded = loaded_, lap = *lap, threads = call_.team && call_.threads != 1,
+                  before = lap->is_serial() ? 0 : analysis_seconds_](double seconds) {
+      loaded.raise_tiny_cycles(loaded.race().finish(lap, before + seconds, threads));
+    });
+    return lap->is_serial();
   }
 
   // False if nothing ran, and the host's memory is current.
@@ -163,7 +176,8 @@ class Launch {
       return leave_to_stock(CYOFFLOAD_SERIAL, "it may leave the loop in its first iteration.");
     } else {
       const SlotOverride shortened(call_.arguments[loaded_.trips_slot()], sure);
-      outcome = find_facts() ? run_as_analysed() : run_short();
+      find_facts();
+      outcome = run_as_analysed();
     }
     if (outcome != CYOFFLOAD_DONE || sure == trips) return outcome;
     call_.resume = sure;
@@ -171,7 +185,6 @@ class Launch {
   }
 
   int32_t run_short() {
-    show(scope_, false);
     return report_.original_loop(CYOFFLOAD_SERIAL, kCpu,
                                  "so short that the original loop ran, on one thread.");
   }
@@ -189,6 +202,7 @@ class Launch {
   Loaded& loaded_;
   Member* device_ = nullptr;  // The pinned one.
   std::shared_ptr<Analysed> analysed_;
+  double analysis_seconds_ = 0;
 };
 
 }  // namespace

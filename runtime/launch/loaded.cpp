@@ -7,7 +7,6 @@
 
 #include "analysis/assumptions.hpp"
 #include "compile/entry.hpp"
-#include "ir/evaluate.hpp"
 #include "ir/text.hpp"
 #include "schedule/history.hpp"
 #include "schedule/lock.hpp"
@@ -15,9 +14,10 @@
 namespace cyoffload::launch {
 namespace {
 
-// What analysis takes, and how seldom a short launch may pay that in the hope of being repeated.
-constexpr double kAnalysisCycles = 10'000, kAnalysisCyclesPerStatement = 1'500;
-constexpr unsigned kFreeMisses = 8, kMissesPerAnalysis = 64;
+// A float sum is never raced, as its order must not change back and forth. It gives up once, for
+// good, if its sizes keep changing and it is too short to pay for analysing them.
+constexpr double kCyclesForAnalysis = 30'000;
+constexpr unsigned kMostMisses = 64;
 
 // Reading or writing a history file takes a few percent of this.
 constexpr double kSecondsForHistory = 0.01;
@@ -31,8 +31,8 @@ std::string for_newer_runtime(std::string_view sign) {
       sign);
 }
 
-Loaded::Loaded(const cyoffload_region& module, int32_t instruction_set)
-    : module_(module), instruction_set_(instruction_set) {
+Loaded::Loaded(cyoffload_region& module, int32_t instruction_set)
+    : module_(module), instruction_set_(instruction_set), tiny_cycles_(compile::kTinyCycles) {
   try {
     if (module.pin) header_pin_ = schedule::parse_pin(module.pin);
     if (module.size > sizeof(cyoffload_region)) {
@@ -54,7 +54,6 @@ void Loaded::parse() {
   for (const cyoffload_variant& variant : std::span(module_.variants, module_.variant_count)) {
     analysis::parse_assumptions(variant.assumes);  // So that no launch finds them unreadable.
   }
-  order_matters_ = order_matters(region_);
   work_ = analysis::estimate_work(region_);
   const std::vector<int> slots = region_.slots().of_variable;
   trips_slot_ = slots[region_.loop().operands[1]->id];
@@ -80,6 +79,9 @@ std::shared_ptr<Analysed> Loaded::recent(const ir::Value* arguments) {
 std::shared_ptr<Analysed> Loaded::analyse(const ir::Value* arguments) {
   const auto fresh = std::make_shared<Analysed>(module_, analysis::analyse(region_, arguments),
                                                 work_, instruction_set_);
+  const schedule::Demand& demand = fresh->demand();
+  if (demand.order_matters && demand.cycles < kCyclesForAnalysis && ++misses_ > kMostMisses)
+    raise_tiny_cycles(kCyclesForAnalysis);
   std::shared_ptr<Analysed> evicted;  // Destroyed after the lock is released.
   const auto lock = schedule::lock_books();
   evicted = std::exchange(recent_.back(), fresh);
@@ -99,20 +101,12 @@ std::shared_ptr<Analysed> Loaded::analyse_again(Analysed& first, const ir::Value
   return again;
 }
 
-bool Loaded::too_short(double cycles) const {
-  if (work_.depends_on_data) return false;
-  // The order of a float sum must not change back and forth, so such a region gives up for good.
-  const bool gave_up = order_matters_ && misses_ > kMissesPerAnalysis;
-  return compile::is_tiny(cycles) || (gave_up && cycles < kAnalysisCycles);
-}
-
-bool Loaded::too_short_to_analyse(const ir::Value* arguments) {
-  const double cycles = ir::evaluate(work_.cycles, ir::initial_values(region_, arguments)).f;
-  if (too_short(cycles)) return true;
-  const double analysis = kAnalysisCycles + kAnalysisCyclesPerStatement * region_.statement_count;
-  if (work_.depends_on_data || cycles > analysis) return false;
-  const uint64_t misses = ++misses_;
-  return !order_matters_ && misses > kFreeMisses && misses % kMissesPerAnalysis != 0;
+void Loaded::raise_tiny_cycles(double cycles) {
+  const auto lock = schedule::lock_books();
+  if (cycles <= tiny_cycles_) return;
+  tiny_cycles_ = cycles;
+  if (module_.size > offsetof(cyoffload_region, tiny_cycles))
+    std::atomic_ref(module_.tiny_cycles).store(cycles);
 }
 
 void Loaded::write_results(std::span<const ir::Value> variables, ir::Value* arguments) const {

@@ -12,6 +12,7 @@
 #include "launch/inspect.hpp"
 #include "schedule/experience.hpp"
 #include "schedule/pin.hpp"
+#include "schedule/race.hpp"
 
 namespace cyoffload::launch {
 
@@ -22,7 +23,7 @@ struct Round;
 
 class Loaded {
  public:
-  Loaded(const cyoffload_region& module, int32_t instruction_set);
+  Loaded(cyoffload_region& module, int32_t instruction_set);
 
   const std::optional<schedule::Pin>& header_pin() const { return header_pin_; }
 
@@ -40,12 +41,11 @@ class Loaded {
   std::shared_ptr<Analysed> analyse_again(Analysed& first, const ir::Value* arguments,
                                           const analysis::Observed& observed);
 
-  // Whether an unpinned launch of this much work always runs the original loop, on one thread.
-  bool too_short(double cycles) const;
-
-  // For arguments with no recent facts: whether the original loop, on one thread, would be done
-  // before they were found.
-  bool too_short_to_analyse(const ir::Value* arguments);
+  // Whether an unpinned launch of this much work runs the original loop, on one thread.
+  bool too_short(double cycles) const { return !work_.depends_on_data && cycles < tiny_cycles_; }
+  // From now on all with less are too short, and the module does not ask.
+  void raise_tiny_cycles(double cycles);
+  schedule::Race& race() { return race_; }
 
   // Takes the results from `variables`, which are indexed by VarId.
   void write_results(std::span<const ir::Value> variables, ir::Value* arguments) const;
@@ -61,19 +61,20 @@ class Loaded {
  private:
   void parse();
 
-  const cyoffload_region& module_;
+  cyoffload_region& module_;
   const int32_t instruction_set_;
   std::optional<schedule::Pin> header_pin_;
   std::string obstacle_;
   ir::Region region_;
   analysis::Work work_;
-  bool order_matters_ = false;
   std::optional<Companion> inspector_, search_;
   int trips_slot_ = -1;
   std::vector<std::pair<ir::VarId, int>> results_;   // With their slots.
   std::array<std::shared_ptr<Analysed>, 8> recent_;  // The latest used comes first.
-  std::atomic<uint64_t> misses_ = 0;                 // Short launches that found no recent facts.
+  std::atomic<uint64_t> misses_ = 0;                 // Short float sums that found no recent facts.
   std::shared_ptr<const Round> round_;
+  std::atomic<double> tiny_cycles_;
+  schedule::Race race_;
   schedule::Experience experience_;
   std::atomic<bool> history_loaded_ = false;
 };

@@ -10,14 +10,11 @@ namespace cyoffload::launch {
 struct Report::Ticket {
   struct Lesson {
     Clock::time_point start;
-    schedule::Estimator estimator;
-    schedule::Estimate estimate;
+    std::function<void(double)> learn;
   };
 
   void redeem(schedule::Watch& watch) {
-    for (const auto& [since, estimator, estimate] : lessons) {
-      estimator.learn(estimate, estimator.demand().trips, seconds_since(since));
-    }
+    for (const auto& [since, learn] : lessons) learn(seconds_since(since));
     if (!record) return;
     record->seconds = seconds_since(start);
     watch.record(*record);
@@ -37,8 +34,13 @@ Report::Report(Runtime& runtime, const cyoffload_region& module, cyoffload_call&
 
 Report::~Report() = default;
 
+void Report::time(std::function<void(double)> learn) {
+  Ticket::Lesson& lesson = ticket().lessons.emplace_back(Ticket::Lesson{.learn = std::move(learn)});
+  lesson.start = Clock::now();
+}
+
 void Report::time_as(const schedule::Estimator& estimator, const schedule::Estimate& estimate) {
-  ticket().lessons.push_back({Clock::now(), estimator, estimate});
+  time([=](double seconds) { estimator.learn(estimate, estimator.demand().trips, seconds); });
 }
 
 int32_t Report::original_loop(int32_t how, std::string_view device, std::string_view reason) {

@@ -1,6 +1,7 @@
 // What the trace, a strict pin and the scheduler are told about one launch.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -19,7 +20,8 @@ class Report {
 
   bool recording() const { return recording_; }
 
-  // Has the estimator taught the time from now to the end of the launch, original loop included.
+  // These hand on the time from now to the end of the launch, original loop included.
+  void time(std::function<void(double seconds)> learn);
   void time_as(const schedule::Estimator& estimator, const schedule::Estimate& estimate);
 
   // One of these two ends the report. The first returns `how`, and leaves the rest to `finish`.

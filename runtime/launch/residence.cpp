@@ -1,5 +1,7 @@
 #include "launch/residence.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <bit>
 #include <deque>
@@ -21,6 +23,12 @@ constexpr size_t kMostMirrors = 256;
 constexpr int64_t kPadding = 256;  // Atomics on the last bytes touch a whole word.
 
 int64_t padded(int64_t bytes) { return (bytes / kPadding + 1) * kPadding; }
+
+// Writing back keeps the old bytes until it has succeeded, and the host must have room for them.
+int64_t most_written() {
+  static const int64_t bytes = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) / 4;
+  return bytes;
+}
 
 device::Argument all_of(const Loan& loan) { return {loan.buffer.get(), 0, loan.bytes}; }
 
@@ -77,7 +85,9 @@ bool Residence::admit(const DeviceLaunch& launch, const ir::Value* arguments) {
       return false;
     }
   }
-  return mirrors_.size() <= kMostMirrors;
+  int64_t written = 0;
+  for (const auto& [begin, mirror] : mirrors_) written += mirror.mark_bytes ? mirror.bytes : 0;
+  return mirrors_.size() <= kMostMirrors && written <= most_written();
 }
 
 template <class Step>

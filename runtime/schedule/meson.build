@@ -6,6 +6,7 @@ runtime_sources += files(
   'inspection.cpp',
   'pin.cpp',
   'plan.cpp',
+  'race.cpp',
   'stay.cpp',
   'trace.cpp',
   'watch.cpp',

@@ -10,7 +10,7 @@ namespace cyoffload {
 
 struct ScratchFolder {
   ScratchFolder() {
-    std::string name = testing::TempDir() + "cyoffload-XXXXXX";
+    std::string name = ::testing::TempDir() + "cyoffload-XXXXXX";
     path = mkdtemp(name.data());
   }
   ~ScratchFolder() { std::filesystem::remove_all(path); }

@@ -46,7 +46,7 @@ class Machine : public Gpus {
   }
 
   Outcome launch(const Workload& workload) {
-    workload_ = workload;
+    latest = workload;
     const double start = now;
     const int64_t trips = workload.demand.trips;
     const Estimator estimator(experience, workload.demand);
@@ -113,7 +113,7 @@ class Machine : public Gpus {
     SimulatedGpu& gpu = gpus[index];
     if (!std::exchange(gpu.fitted, true) && !in_background_) pass(kFitting);
     if (gpu.refuses) return std::nullopt;
-    return Standing{workload_.fit, gpu.started, gpu.built};
+    return Standing{latest.fit, gpu.started, gpu.built};
   }
 
   bool fitted(int gpu) override { return gpus[gpu].fitted; }
@@ -135,6 +135,7 @@ class Machine : public Gpus {
   double now = 0;
   std::vector<SimulatedGpu> gpus;
   Experience experience;
+  Workload latest;
   bool was_listed = false;
 
  private:
@@ -145,7 +146,6 @@ class Machine : public Gpus {
   }
 
   std::vector<Gpu> list_;
-  Workload workload_;
   std::function<void()> job_;
   double job_ends_ = 0;
   bool in_background_ = false, job_starts_driver_ = false;
