@@ -180,19 +180,19 @@ def release(double[::1] a, make_doomed):
 
 
 cdef class Field:
-    cdef double[::1] old, new
+    cdef double[::1] old, next
     cdef double time
 
     def __init__(self, old, new):
-        self.old, self.new = old, new
+        self.old, self.next = old, new
 
     cdef double advance(self, int steps):
         cdef Py_ssize_t i
         for _ in range(steps):
             for i in prange(self.old.shape[0], nogil=True):
-                self.new[i] = self.old[i] + self.time
+                self.next[i] = self.old[i] + self.time
             self.time += 0.5
-            self.old, self.new = self.new, self.old
+            self.old, self.next = self.next, self.old
         return self.time
 
 

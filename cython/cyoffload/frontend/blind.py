@@ -121,7 +121,8 @@ class Blindness:
 
 def counts_in_python(loop: Any) -> bool:
     """Whether `for name in range(...)` only makes and frees integers once it has begun."""
-    call, target = getattr(loop.iterator, "sequence", None), loop.target
+    call: Any = getattr(loop.iterator, "sequence", None)
+    target = loop.target
     if kind(call) not in ("SimpleCallNode", "PyMethodCallNode") or not call.function.is_name:
         return False
     entry = call.function.entry
