@@ -78,6 +78,18 @@ bool mark_accumulated(Facts& facts, ArrayId array) {
   return true;
 }
 
+// Whether an inner loop sums floats into one element. If no other iteration adds to it, the sum
+// must keep its order, which private copies would not.
+bool holds_ordered_sum(const Facts& facts, ArrayId array) {
+  // Vouching for a file must not cost one of its loops an update.
+  if (facts.region->fastmath || facts.region->independent) return false;
+  return std::ranges::any_of(facts.accesses, [&](const Access& access) {
+    const uint32_t innermost = 1U << (access.loops.size() - 1);
+    return access.array() == array && access.stmt->element.is_float() && innermost > 1 &&
+           (facts.stmts[access.stmt->id].varies & innermost) == 0;
+  });
+}
+
 bool is_scratch(const Facts& facts, ArrayId array) {
   if (!facts.at_launch) {
     // The arguments decide what the writes cover, so look only at how the array is first used.
@@ -141,7 +153,8 @@ void classify(Facts& facts, ArrayId array) {
   if (conflict.verdict == Verdict::Independent) return;
   about.may_need_inspection = conflict.verdict != Verdict::Dependent;
   if (conflict.verdict == Verdict::AtLaunch && !is_scratch(facts, array)) return;
-  if (can_be_copied(facts, array) && mark_accumulated(facts, array)) {
+  const bool look_first = conflict.verdict == Verdict::Undecided && holds_ordered_sum(facts, array);
+  if (!look_first && can_be_copied(facts, array) && mark_accumulated(facts, array)) {
     about.sharing = Sharing::Accumulated;
     about.may_need_inspection = false;
   } else if (can_be_copied(facts, array) && is_scratch(facts, array)) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analysis/liveness.hpp"
 #include "ir/walk.hpp"
 #include "transform/search.hpp"
 #include "transform/simplify.hpp"
@@ -23,9 +24,9 @@ bool reads_any(const Stmt& stmt, const std::set<VarId>& variables) {
   return found;
 }
 
-// The variables that may hold something computed from the arrays.
-std::set<VarId> tainted_by(const Region& region, const std::set<ArrayId>& arrays) {
-  std::set<VarId> tainted;
+// Adds to `tainted` the variables that may hold something computed from it, or from the arrays.
+std::set<VarId> spread_taint(const Region& region, std::set<VarId> tainted,
+                             const std::set<ArrayId>& arrays) {
   for (size_t before = SIZE_MAX; before != tainted.size();) {
     before = tainted.size();
     for_each_stmt(region.body, [&](const Stmt& stmt) {
@@ -51,9 +52,17 @@ void drop_idle_checks(Region& region) {
   replace_stmts(bare.body,
                 [](Stmt stmt) { return only_fails(stmt) ? Block{} : Block{std::move(stmt)}; });
   bare = simplify(std::move(bare));
-  std::set<VarId> idle = assigned_in(region.body);
-  for (const VarId id : assigned_in(bare.body)) idle.erase(id);
-  std::erase_if(idle, [&](VarId id) { return !region.variables[id].type.is_float(); });
+  const std::set<VarId> needed = read_in(bare.body);
+  std::set<VarId> idle;
+  for_each_stmt(region.loop().body, [&](const Stmt& stmt) {
+    const bool is_source =
+        stmt.kind == Kind::For || (stmt.assigns() && region.variables[stmt.var].type.is_float());
+    if (is_source && !needed.contains(stmt.var)) idle.insert(stmt.var);
+  });
+  idle = spread_taint(region, std::move(idle), {});
+  for (const VarId id : assigned_in(bare.body)) {
+    if (needed.contains(id)) idle.erase(id);
+  }
   replace_stmts(region.body, [&](Stmt stmt) {
     return only_fails(stmt) && reads_any(stmt, idle) ? Block{} : Block{std::move(stmt)};
   });
@@ -75,6 +84,14 @@ void take_both_branches(Region& region, const std::set<VarId>& tainted) {
   });
 }
 
+// A loop whose iterations have come to be all alike need run only one.
+Block run_once(Stmt loop) {
+  if (loop.kind != Kind::For || read_in(loop.body).contains(loop.var) ||
+      !analysis::carried_by(loop).empty())
+    return {std::move(loop)};
+  return {branch(less(loop.operands[0], loop.operands[1]), std::move(loop.body))};
+}
+
 }  // namespace
 
 std::optional<Region> slice(Region region, const std::set<ArrayId>& watched) {
@@ -88,8 +105,9 @@ std::optional<Region> slice(Region region, const std::set<ArrayId>& watched) {
   replace_stmts(region.body, [&](Stmt stmt) { return without_effect(std::move(stmt), watched); });
   drop_idle_checks(region);
   region = simplify(std::move(region));
-  take_both_branches(region, tainted_by(region, written));
+  take_both_branches(region, spread_taint(region, {}, written));
   region = simplify(std::move(region));
+  replace_stmts(region.loop().body, run_once);
   const bool needs_written = any_stmt(region.body, [&](const Stmt& stmt) {
     return stmt.kind == Kind::Load &&
            (written.contains(stmt.place.array) || !region.arrays[stmt.place.array].on_host());

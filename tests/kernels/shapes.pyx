@@ -96,6 +96,13 @@ cdef void count_bytes(const unsigned char[:] bins, int* counts) except *:
         counts[bins[i]] += 1
 
 
+def row_sums(const double[:, :] x, const int[:] rows, double[:] out):
+    cdef Py_ssize_t i, j
+    for i in prange(x.shape[0], nogil=True):
+        for j in range(x.shape[1]):
+            out[rows[i]] += x[i, j]
+
+
 def volume(const double[:, :, :, :] a, double[:, :, :, :] out):
     cdef Py_ssize_t i, j, k, m
     for i in prange(1, a.shape[0], nogil=True):

@@ -80,6 +80,12 @@ def test_histogram_behind_a_pointer(shapes, device, random):
     shapes.check(device, "histogram_by_pointer", bins, np.zeros(5, np.int32))
 
 
+def test_sums_keep_their_order_unless_iterations_share_them(shapes, device, random):
+    x, rows = random.random((300, 40)), random.permutation(300).astype(np.intc)
+    shapes.check(device, "row_sums", x, rows, random.random(300))
+    shapes.check(device, "row_sums", x, rows // 9, random.random(300), rtol=1e-13)
+
+
 @pytest.mark.parametrize("order", "CF")
 def test_more_loops_than_axes(shapes, device, random, order):
     a = np.asarray(random.random((5, 19, 18, 67)), order=order)
