@@ -104,7 +104,8 @@ class Batch:
         reports = [line for line in lines if "difference" in line]
         if done.returncode:
             who = "cyoffload" if lines and "stock" in lines[-1] else "the oracle or the harness"
-            log = " | ".join(done.stderr.decode(errors="replace").splitlines()[-8:])[-400:]
+            log = " ".join(done.stderr.decode(errors="replace").split())
+            log = log.partition("Extension modules:")[0][-600:]
             crash = {"difference": f"{who} ended with status {done.returncode}: {log}"}
             reports[min(len(reports), len(calls) - 1) :] = [crash]
         return reports

@@ -71,7 +71,7 @@ def _first_scope(random):
         wraparound=random.random() < 0.5,
         cdivision=random.random() < 0.5,
         may_raise=random.random() < 0.2,
-        hazard=0.4 * (random.random() < 0.18),
+        hazard=0.4 * (random.random() < 0.14),
     )
     size_type = scope.pick("int", "Py_ssize_t")
     scope.names.variables |= dict.fromkeys((*SIZES, "d"), size_type)
