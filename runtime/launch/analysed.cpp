@@ -104,7 +104,7 @@ void Analysed::keep_inspected(std::shared_ptr<Analysed> analysed) {
 }
 
 bool Analysed::has_no_effect() const {
-  return facts_->region->state.empty() &&
+  return facts_->region->state.empty() && !may_fail_ &&
          std::ranges::none_of(facts_->arrays, &ArrayFacts::written);
 }
 

@@ -27,8 +27,9 @@ constexpr int64_t kFirstPartDivisor = 32;
 constexpr double kPartSeconds = 0.025;
 
 // After this many launches that it would have sped up by so much, a starting GPU is waited for.
+// Where it saves less, memory sets the pace, and the lead over stock is smaller than it seems.
 constexpr int kLaunchesBeforeWaiting = 2;
-constexpr double kSavingForWaiting = 0.3;
+constexpr double kSavingForWaiting = 0.5;
 
 // A GPU that lost when it was last measured may only have been busy.
 constexpr double kCreditForHope = 0.05;

@@ -55,3 +55,12 @@ cdef Py_ssize_t find(const double[:] a) noexcept nogil:
 
 def first_negative(const double[:] a):
     return find(a)
+
+
+def divide_until_negative(const double[:] a, const double[:] divisors):
+    cdef Py_ssize_t i
+    cdef double _unused
+    for i in prange(a.shape[0], nogil=True):
+        _unused = 1 / divisors[i]
+        if a[i] < 0:
+            break

@@ -75,6 +75,11 @@ def test_the_lowest_return_wins(irregular, device, places):
     irregular.check(device, "first_negative", negative_at(*places), on="cpu")
 
 
+def test_a_loop_that_writes_nothing_still_raises(irregular, device):
+    arguments = negative_at(45_000), np.arange(SIZE) - 30_000.0
+    irregular.check(device, "divide_until_negative", *arguments, raises=ZeroDivisionError)
+
+
 def test_whatever_the_scheduler_tries_gives_the_oracles_answer(irregular):
     for call in range(200):
         index = PERMUTATION if call % 3 else PERMUTATION // 2

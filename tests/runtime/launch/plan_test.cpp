@@ -80,6 +80,18 @@ TEST(Plan, TheThirdCallIsOnTheGpuAndStillAheadOfStock) {
   }
 }
 
+TEST(Plan, NothingWaitsForAModestSaving) {
+  Workload work = workload(8191, 1e9, 201e6, 67e6, 0.0095, 0.014);
+  work.fit.parallelism = 8191.0 * 8191;
+  Machine machine({fast_card()});
+  for (const Outcome& outcome : machine.launch_for(2, work)) {
+    if (outcome.where == "cpu") {
+      EXPECT_LT(outcome.seconds, work.stock_seconds);
+    }
+  }
+  EXPECT_TRUE(machine.touched_a_driver());
+}
+
 TEST(Plan, WithNoLeadOverStockNothingWaits) {
   Workload work = large_output();
   work.demand.vector_gain = 1;
