@@ -9,7 +9,6 @@
 #include "analysis/dependence.hpp"
 #include "ir/sexpr.hpp"
 #include "ir/text.hpp"
-#include "ir/walk.hpp"
 
 namespace cyoffload::analysis {
 
@@ -18,8 +17,9 @@ using namespace ir;
 namespace {
 
 constexpr std::pair<std::string_view, std::set<int> Assumptions::*> kLists[] = {
-    {"never_taken", &Assumptions::never_taken}, {"exact", &Assumptions::exact},
-    {"independent", &Assumptions::independent}, {"separate", &Assumptions::separate},
+    {"never_taken", &Assumptions::never_taken},
+    {"exact", &Assumptions::exact},
+    {"separate", &Assumptions::separate},
     {"crosswise", &Assumptions::crosswise},
 };
 
@@ -77,10 +77,6 @@ Assumptions parse_assumptions(std::string_view text) {
 
 bool hold(const Assumptions& assumptions, const Facts& facts) {
   using std::ranges::all_of;
-  const auto is_independent = [&](StmtId id) {
-    const Stmt* loop = find_stmt(facts.region->body, id);
-    return loop != nullptr && independence(facts, *loop) == Verdict::Independent;
-  };
   const auto is_separate = [&](ArrayId id) {
     return facts.arrays.at(id).sharing <= Sharing::Separate;
   };
@@ -100,7 +96,7 @@ bool hold(const Assumptions& assumptions, const Facts& facts) {
          (assumptions.crosswise.empty() ||
           std::ranges::any_of(assumptions.crosswise, is_crosswise)) &&
          !(assumptions.unaliased && std::ranges::any_of(facts.arrays, &ArrayFacts::aliased)) &&
-         all_of(assumptions.independent, is_independent) &&
+
          all_of(assumptions.unconflicted, is_unconflicted);
 }
 

@@ -13,7 +13,6 @@ namespace cyoffload::analysis {
 struct Assumptions {
   std::set<ir::StmtId> never_taken;     // Guards.
   std::set<ir::StmtId> exact;           // No integer operation in these statements wraps.
-  std::set<ir::StmtId> independent;     // Inner loops.
   std::map<ir::VarId, int64_t> equals;  // `in` variables, such as strides.
   std::set<ir::ArrayId> separate;       // These are Sharing::Separate.
   bool unaliased = false;               // No array is `aliased`.

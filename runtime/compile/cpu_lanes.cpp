@@ -97,7 +97,10 @@ bool arrange(Draft& draft, const Facts& facts, const LaneChoice& choice) {
     if (entry.commutes || choice.loop == outermost) state.insert(entry.var);
   }
   region = spread_sums(spread_state(std::move(region), choice.loop, state), choice.loop);
+  const size_t arrays = region.arrays.size();
   region = pack_repeated_loads(std::move(region), choice.loop, draft.assumptions);
+  // Walking down columns breaks up the streams of memory, which only a packed block makes up for.
+  if (choice.interchanged && region.arrays.size() == arrays) return false;
   region = align_inner_loops(std::move(region), choice.loop);
   draft.widenings.push_back(std::move(widening));
   return Shapes(region, *find_loop(region.body, choice.loop)).possible();

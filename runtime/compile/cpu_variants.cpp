@@ -72,6 +72,7 @@ void size_widening(Widening& widening, const Weight& weight, int instruction_set
   widening.peels = weight.operations <= 80 && weight.calls <= 2;
   if (!weight.has_loop) {
     widening.copies = weight.calls > 0 || weight.operations > 8 ? 1 : 2;
+    widening.prefetches = true;
   } else if (weight.walks_rows) {
     // More streams than this may fall into one set of the cache.
     widening.copies = avx512 ? 1 : 2;

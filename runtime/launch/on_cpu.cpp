@@ -161,8 +161,7 @@ class Run {
   std::atomic<int64_t> lowest_failed_ = INT64_MAX;  // A chunk.
 };
 
-}  // namespace
-
+// How many threads the job pays for.
 int threads_for(cpu::Pool& pool, const CpuPlan& plan, const CpuJob& job) {
   const double cycles = job.cycles / plan.best.variant->gain;
   double threads =
@@ -175,6 +174,8 @@ int threads_for(cpu::Pool& pool, const CpuPlan& plan, const CpuJob& job) {
   const double tasks = static_cast<double>(job.end - job.begin) * most_parts(plan, plan.best);
   return static_cast<int>(std::clamp<double>(std::min(threads, tasks), 1, pool.limit()));
 }
+
+}  // namespace
 
 CpuOutcome run_on_cpu(cpu::Pool& pool, const analysis::Facts& facts, const CpuPlan& plan,
                       const CpuJob& job, std::span<ir::Value> variables) {

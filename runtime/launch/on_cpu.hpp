@@ -53,9 +53,6 @@ struct CpuOutcome {
   int threads = 1;         // How many took part.
 };
 
-// How many threads the job pays for.
-int threads_for(cpu::Pool& pool, const CpuPlan& plan, const CpuJob& job);
-
 // Folds the iterations' state into `variables`, which are indexed by VarId. If it throws
 // std::bad_alloc, nothing has run.
 CpuOutcome run_on_cpu(cpu::Pool& pool, const analysis::Facts& facts, const CpuPlan& plan,

@@ -42,6 +42,12 @@ inline Expr gather(ir::Type type, Expr address, Expr offsets, Expr mask = nullpt
   return masked("gather", type, {address, offsets}, mask);
 }
 
+// Into the second-level cache: into the first, it slows some processors down.
+inline Expr prefetch(Expr address) {
+  return ir::intrinsic("__builtin_prefetch", ir::kBool,
+                       {std::move(address), ir::integer(0, ir::kI32), ir::integer(2, ir::kI32)});
+}
+
 // Lanes are stored in order.
 inline Expr store(Expr address, Expr stride, Expr value, Expr mask = nullptr) {
   if (ir::as_integer(stride) == value->type.bytes()) {

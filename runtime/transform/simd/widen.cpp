@@ -286,6 +286,32 @@ class Step {
   int stop_label_ = -1;
 };
 
+// The processor's own prefetching stops at the end of each page. An array that is read in several
+// places is a stencil's, and mostly in the cache already.
+Block prefetches(const Region& region, const Stmt& loop, const Shapes& shapes, int width) {
+  constexpr int64_t kCacheLine = 64, kAhead = 2048;
+  std::map<ArrayId, int> reads;
+  for_each_stmt(loop.body,
+                [&](const Stmt& stmt) { reads[stmt.place.array] += stmt.reads_memory(); });
+  const std::set<VarId> assigned = assigned_in(loop.body);
+  Block result;
+  for (const Stmt& stmt : loop.body) {
+    if (!stmt.reads_memory() || reads[stmt.place.array] > 1 ||
+        !region.arrays[stmt.place.array].on_host())
+      continue;
+    const Expr offset = byte_offset(region, stmt.place);
+    const Shape shape = shapes.of(stmt.place);
+    if (shape.varying() || as_integer(shape.stride) != stmt.element.bytes() ||
+        mentions_any(offset, assigned) || may_trap(offset))
+      continue;
+    for (int64_t byte = 0; byte < width * stmt.element.bytes(); byte += kCacheLine) {
+      result.push_back(
+          effect(lanes::prefetch(address(stmt.place.array, add(offset, integer(kAhead + byte))))));
+    }
+  }
+  return result;
+}
+
 void enlarge_lane_arrays(Region& region, Block& body, int lanes) {
   std::set<ArrayId> done;
   edit_stmts(body, [&](Stmt& stmt) {
@@ -315,7 +341,9 @@ Region widen(Region region, const Widening& widening) {
   Expr rest = begin;
   if (widening.peels) {
     rest = add(begin, both(binary(Op::Max, sub(end, begin), integer(0)), integer(-width)));
-    widened.push_back(for_loop(loop.var, begin, rest, integer(width), step(copies, nullptr)));
+    Block body = widening.prefetches ? prefetches(scalar, loop, shapes, width) : Block{};
+    append(body, step(copies, nullptr));
+    widened.push_back(for_loop(loop.var, begin, rest, integer(width), std::move(body)));
   }
   const Expr count = binary(Op::Min, sub(end, region.read(loop.var)), integer(lanes));
   widened.push_back(for_loop(loop.var, rest, end, integer(lanes), step(1, count)));

@@ -11,6 +11,7 @@ struct Widening {
   int register_bytes = 32;
   int copies = 1;     // Vectors in flight.
   bool peels = true;  // Only the last iterations run under a mask. Otherwise there is one copy.
+  bool prefetches = false;
   std::set<ir::ArrayId> distinct;  // No two iterations update one element of these.
   std::set<ir::StmtId> host_math;
 };
