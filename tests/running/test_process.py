@@ -170,3 +170,16 @@ def test_an_unwritable_cache_costs_only_time(python, tmp_path):
     (tmp_path / "file").touch()  # Unlike a folder's mode, this stops root too.
     code = ON_OPENCL + LONG_ENOUGH_FOR_HISTORY
     assert python(code, CYOFFLOAD_CACHE_DIR=str(tmp_path / "file" / "cache")).stderr == ""
+
+
+def test_data_ten_times_the_devices_memory(python, accelerator):
+    python(
+        f"""
+        a = np.arange(2.0**20 + 3)
+        with cyoffload.device("{accelerator}", strict=True):
+            loops.add_one(a)
+            assert loops.total(a) == a.size * (a.size + 1) / 2
+        assert (a == np.arange(a.size) + 1).all()
+        """,
+        CYOFFLOAD_DEVICE_MEMORY="800K",
+    )
