@@ -7,7 +7,6 @@ import site
 import subprocess
 import sys
 import sysconfig
-import tarfile
 import tomllib
 import venv
 from pathlib import Path
@@ -61,11 +60,8 @@ class Installation:
         built.write_text(wanted)
 
     def set_up(self, sdists: Path) -> None:
-        if not self.source.exists():
-            self.folder.mkdir(parents=True, exist_ok=True)
-            with tarfile.open(self.sdist(sdists)) as archive:
-                archive.extractall(self.folder, filter="data")
-                (self.folder / archive.getnames()[0].partition("/")[0]).rename(self.source)
+        self.source.mkdir(parents=True, exist_ok=True)
+        self.must_run("tar", "-xf", self.sdist(sdists), "-C", self.source, "--strip-components=1")
         # The new environment sees this one, so that only what is missing is installed.
         root = self.python.parents[1]
         venv.create(root, symlinks=True)
