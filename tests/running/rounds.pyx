@@ -198,3 +198,50 @@ cdef class Field:
 
 def advance_field(old, new, steps):
     return Field(old, new).advance(steps)
+
+
+cdef double pulse(int step) nogil:
+    return 1.0 / (step + 1)
+
+
+cdef void add_to(double[::1] old, double[::1] new, double amount) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in prange(old.shape[0]):
+        new[i] = old[i] + amount
+
+
+cdef int there_and_back(double[::1] a, double[::1] b, double amount) except -1 nogil:
+    add_to(a, b, amount)
+    add_to(b, a, 1 / amount)
+    return 2
+
+
+def step_by_helpers(double[::1] a, double[::1] b, int zero_at, int steps):
+    """An argument divides by zero at step `zero_at`."""
+    cdef int step, launches = 0
+    cdef double amount
+    try:
+        with nogil:
+            for step in range(steps):
+                amount = pulse(step)
+                launches = there_and_back(a, b, amount / (zero_at - step))
+    except ZeroDivisionError:
+        launches = -1
+    a[0] = 0
+    add_to(a, b, 1)
+    return launches, b[0], b[1]
+
+
+cdef void add_own_table(double[::1] a, double value) noexcept nogil:
+    cdef Py_ssize_t i
+    cdef double[2] table
+    for i in prange(2):
+        table[i] = value + i
+    for i in prange(a.shape[0]):
+        a[i] = a[i] + table[i & 1]
+
+
+def call_helper_with_an_array(double[::1] a, int steps):
+    cdef int step
+    for step in range(steps):
+        add_own_table(a, step)

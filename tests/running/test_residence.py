@@ -163,3 +163,17 @@ def test_a_buffer_is_current_when_it_is_released(rounds, accelerator):
         rounds.offloaded.release(a, make_doomed)
     assert seen == [(11, 1)]
     assert (a == 5).all()
+
+
+@pytest.mark.parametrize(("zero_at", "count"), [(-1, 13), (4, 9)])
+def test_helpers_join_their_callers_scope(rounds, accelerator, zero_at, count):
+    arguments = noise(SIZE), np.zeros(SIZE), zero_at, 6
+    launches = rounds.check(accelerator, "step_by_helpers", *arguments)
+    assert len(launches) == count
+    assert traffic(launches[:-1]) == (8 * SIZE, 2 * 8 * SIZE)
+    assert traffic(launches[-1:]) == (8 * SIZE, 8 * SIZE)
+
+
+def test_a_helpers_own_array_comes_home_before_it_returns(rounds, accelerator):
+    launches = rounds.check(accelerator, "call_helper_with_an_array", noise(SIZE), 3)
+    assert all(launch.bytes_to_host for launch in launches[1::2])

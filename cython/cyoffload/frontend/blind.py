@@ -61,7 +61,7 @@ class Blindness:
         loop, lowered = region.site.node, region.lowered
         if lowered is None or "opencl" not in region.built["devices"] or lowered.distinctions:
             return False
-        if region.block or loop.else_clause or region.site.directives["linetrace"]:
+        if region.block or loop.else_clause:
             return False
         scalars = (slot.value for slot in lowered.slots.values() if slot.type != "address")
         entries = {part for text in scalars for part in text if not isinstance(part, str)}
@@ -71,12 +71,28 @@ class Blindness:
             self._is_sheltered(entry, inside) for entry in {loop.target.entry, *entries}
         )
 
-    def swaps_views(self, node: Any) -> bool:
-        """Whether a parallel assignment only deals the same views out anew."""
-        if any(kind(part) != "SingleAssignmentNode" for part in node.stats):
+    def of_argument(self, node: Any) -> bool:
+        return self._view_path(node) is not None or self.of_value(node)
+
+    def of_statement(self, node: Any) -> bool:
+        """For one that holds no others."""
+        match kind(node):
+            case "SingleAssignmentNode":
+                return self.of_target(node.lhs) and self.of_value(node.rhs)
+            case "CascadedAssignmentNode":
+                return all(map(self.of_target, node.lhs_list)) and self.of_value(node.rhs)
+            case "ParallelAssignmentNode":
+                return self._swap_views([p for p in node.stats if not self.of_statement(p)])
+            case "ReturnStatNode":
+                return _is_c_result(node.return_type) and self.of_value(node.value)
+        return kind(node) in ("BreakStatNode", "ContinueStatNode", "PassStatNode")
+
+    def _swap_views(self, assignments: list[Any]) -> bool:
+        """Whether, made at once, they only deal the same views out anew."""
+        if any(kind(part) != "SingleAssignmentNode" for part in assignments):
             return False
-        targets = [self._view_path(part.lhs) for part in node.stats]
-        sources = {self._view_path(part.rhs) for part in node.stats}
+        targets = [self._view_path(part.lhs) for part in assignments]
+        sources = {self._view_path(part.rhs) for part in assignments}
         # Two names may be for one object, so the attributes must all have the same owner.
         owners = {path[:-1] for path in targets if path} - {()}
         is_permutation = sources == set(targets) and len(sources) == len(targets)
@@ -131,6 +147,19 @@ def counts_in_python(loop: Any) -> bool:
         return False
     positions = {node.pos for node in walk(loop.body)}
     return not any(change.lhs.pos in positions for change in target.entry.cf_assignments)
+
+
+def has_plain_frame(function: Any) -> bool:
+    """Whether no array ends with a call of it, and entering and leaving it are blind."""
+    ctype = function.entry.type
+    if function.overridable or ctype.optional_arg_count or not _is_c_result(ctype.return_type):
+        return False
+    types = (entry.type for entry in function.local_scope.entries.values() if is_local(entry))
+    return all(_is_scalar(each) or each.is_memoryviewslice for each in types)
+
+
+def _is_c_result(ctype: Any) -> bool:
+    return ctype.is_void or _is_scalar(ctype)
 
 
 def _is_scalar(ctype: Any) -> bool:

@@ -64,7 +64,7 @@ class Launch:
         code.putln(f"{CALL}.threads = {threads};")
         code.putln(f"{CALL}.can_raise = {int(self.can_raise)};")
         if self.repeats is not None:
-            code.putln(f"{CALL}.scope = &{SCOPE};")
+            code.putln(f"{CALL}.scope = {SCOPE};")
             code.putln(f"{CALL}.repeats = {self.repeats};")
         self._on_one_thread()
         code.putln(f"if ({_DISTINCT if region.stand_in else 1}) {{")

@@ -8,33 +8,62 @@ from Cython.Compiler import Nodes
 from .tree import kind, without_casts
 
 SCOPE = "__pyx_offload_scope"
+_OWN, _CALLER = "__pyx_offload_own_scope", "__pyx_offload_caller"
 
 
-def put_show(code: Any, *conditions: str, ending: bool = False) -> None:
+def put_show(code: Any, *conditions: str, scope: str = SCOPE, ending: bool = False) -> None:
     # It waits for launches, during which other threads would have had the GIL.
-    call = f"cyoffload_runtime->show(&{SCOPE}, {int(ending)});"
+    call = f"cyoffload_runtime->show({scope}, {int(ending)});"
     if code.funcstate.gil_owned:
         call = f"Py_BEGIN_ALLOW_THREADS {call} Py_END_ALLOW_THREADS"
-    code.putln(f"if ({' && '.join((f'{SCOPE}.state', *conditions))}) {{ {call} }}")
+    code.putln(f"if ({' && '.join((scope, f'{scope}->state', *conditions))}) {{ {call} }}")
 
 
 class Scope(Nodes.StatListNode):
+    """SCOPE is its own; or for the body of a helper, the caller's if that has handed one over."""
+
+    is_helper = False
+    stands_alone = True  # Otherwise it makes too few launches to need a scope of its own.
+    has_calls = False
+
     def generate_execution_code(self, code: Any) -> None:
         code.putln("{")
-        code.putln(f"cyoffload_scope {SCOPE} = {{0, 0}};")
+        if self.stands_alone:
+            code.putln(f"cyoffload_scope {_OWN}_memory = {{0, 0}};")
+        own = f"&{_OWN}_memory" if self.stands_alone else "0"
+        code.putln(f"cyoffload_scope* const {_OWN} = {own};")
+        caller = "cyoffload_take_over()" if self.is_helper else "{0, 0}"
+        code.putln(f"const cyoffload_handover {_CALLER} = {caller};")
+        code.putln(f"cyoffload_scope* const {SCOPE} = {_CALLER}.scope ? {_CALLER}.scope : {_OWN};")
         outer = code.all_new_labels()
-        own = code.get_all_labels()
+        inner, error = code.get_all_labels(), code.error_label
         super().generate_execution_code(code)
         code.set_all_labels(outer)
-        put_show(code, ending=True)
-        for label, destination in zip(own, outer, strict=True):
+        put_show(code, scope=_OWN, ending=True)
+        for label, destination in zip(inner, outer, strict=True):
             if code.label_used(label):
                 code.putln("if (0) {")
                 code.put_label(label)
-                put_show(code, ending=True)
+                put_show(code, scope=_OWN, ending=True)
+                if label == error:
+                    self._put_error_exit(code)
                 code.put_goto(destination)
                 code.putln("}")
         code.putln("}")
+
+    def _put_error_exit(self, code: Any) -> None:
+        if self.has_calls:
+            code.putln("cyoffload_take_over();")  # An argument may have failed before its call.
+        if self.is_helper:
+            put_show(code)  # An error that cannot propagate goes to a hook in Python.
+
+
+class Handover(Nodes.StatListNode):
+    """A statement that calls a helper, which goes on with this scope."""
+
+    def generate_execution_code(self, code: Any) -> None:
+        code.putln(f"cyoffload_hand_over({SCOPE}, {repeats(self.stats[0].repeated_by)});")
+        super().generate_execution_code(code)
 
 
 class Look(Nodes.StatListNode):
@@ -61,7 +90,7 @@ def repeats(loops: Sequence[Any] | None) -> str:
         f" / {loop.step.result() if loop.step else 1})"
         for loop in loops
     )
-    return " * ".join(factors) or "1"
+    return " * ".join((f"({_CALLER}.scope ? {_CALLER}.repeats : 1)", *factors))
 
 
 def _has_plain_bounds(loop: Any) -> bool:

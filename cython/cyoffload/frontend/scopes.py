@@ -1,30 +1,33 @@
 """Finds scopes: host code around several launches, through which arrays may stay on a device.
 
 A scope holds launches and blind statements. Under an `if` it may hold any statement, as a *look*:
-the host's memory is made current before it, as it is on every way out of the scope.
+the host's memory is made current before it, as it is on every way out of the scope. A *helper* is
+a C function whose whole body could be in a scope, with no look. Called from one, it joins it.
 """
 
 from dataclasses import dataclass, field
 from itertools import groupby
 from typing import Any
 
-from Cython.Compiler import Nodes
+from Cython.Compiler import ExprNodes, Nodes
 
-from .blind import Blindness, counts_in_python
+from .blind import Blindness, counts_in_python, has_plain_frame
 from .regions import Region
-from .scope_nodes import Look, Scope
-from .tree import Module, children, kind, walk
+from .scope_nodes import Handover, Look, Scope
+from .tree import Module, called_name, children, kind, propagates_errors, walk
 
 _JUMPS = ("BreakStatNode", "ReturnStatNode")
+_UNSEARCHED = Nodes.ParallelStatNode | Nodes.FuncDefNode | ExprNodes.ExprNode
 
 
 @dataclass
 class _Contents:
     """Of statements that can be in a scope."""
 
-    loops_around: dict[Any, list[Any]] = field(default_factory=dict)  # For each prange.
+    loops_around: dict[Any, list[Any]] = field(default_factory=dict)  # For each prange or call.
     launches: int = 0  # On one path through them; a loop counts twice.
     looks: list[Any] = field(default_factory=list)
+    calls: dict[Any, Any] = field(default_factory=dict)  # For each statement, its helper.
     heads: list[Any] = field(default_factory=list)  # Loops that look only as they begin.
     copies: dict[Any, tuple[Any, Any]] = field(default_factory=dict)  # Of one view to another.
 
@@ -37,26 +40,37 @@ def _together(parts: list[Any], count: Any = sum) -> _Contents | None:
         total.loops_around |= part.loops_around
         total.looks += part.looks
         total.heads += part.heads
+        total.calls |= part.calls
         total.copies |= part.copies
     return total
 
 
 class ScopeFinder:
     def __init__(self, module: Module, regions: list[Region]) -> None:
-        self.blind = Blindness(module)
-        self.regions = [region for region in regions if self.blind.of_launch(region)]
-        self.pranges = {region.site.node for region in self.regions}
-        self.ancestors = {node for region in self.regions for node in region.site.ancestors}
+        self.module, self.blind = module, Blindness(module)
+        self.pranges = {region.site.node for region in regions if self.blind.of_launch(region)}
+        self.helpers: dict[Any, _Contents | None] = {}  # Each comes after those that it calls.
+        self.joined: set[Any] = set()  # Helpers that a scope calls.
 
     def attach(self) -> None:
         """Changes the tree. Call it before the regions are attached."""
-        for function in dict.fromkeys(region.site.function for region in self.regions):
-            # A scope lives on the C stack, which a generator leaves.
-            if isinstance(function, Nodes.CFuncDefNode) or kind(function) == "DefNode":
-                self._search(function)
+        nodes = self.module.nodes if self.pranges else []
+        settings = (getattr(node, "directives", None) or {} for node in nodes)
+        if any(each.get("linetrace") or each.get("profile") for each in settings):
+            return  # A tracer runs Python between any two statements.
+        # A scope lives on the C stack, which a generator leaves.
+        functions = [node for node in nodes if kind(node) in ("CFuncDefNode", "DefNode")]
+        others = [function for function in functions if self._scan_helper(function) is None]
+        helpers = [function for function, body in self.helpers.items() if body]
+        for function in (*others, *reversed(helpers)):  # Whoever calls a helper comes before it.
+            if function in self.joined:
+                function.body = self._scope([function.body], [self.helpers[function]])
+                function.body.is_helper = True
+            else:
+                (function.body,) = self._with_scopes([function.body])
 
     def _search(self, node: Any) -> None:
-        if node not in self.ancestors:
+        if isinstance(node, _UNSEARCHED):
             return
         if kind(node) == "StatListNode":
             node.stats = self._with_scopes(node.stats)
@@ -85,14 +99,20 @@ class ScopeFinder:
                 self._search(statement)
         return result
 
-    def _scope(self, statements: list[Any], parts: list[_Contents]) -> Any:
+    def _scope(self, statements: list[Any], parts: list[Any]) -> Any:
         contents = _together(parts)
         assert contents is not None
-        scope = Scope(statements[0].pos, stats=statements)
+        scope = Scope(statements[0].pos, stats=statements, has_calls=bool(contents.calls))
+        scope.stands_alone = contents.launches > 1
         parents = {child: node for node in walk(scope) for child in children(node)}
-        is_regular = not contents.looks and not any(kind(node) in _JUMPS for node in parents)
-        for prange, loops in contents.loops_around.items():
-            prange.in_scope, prange.repeated_by = True, loops if is_regular else None
+        loops = {loop for around in contents.loops_around.values() for loop in around}
+        jumps = (node for loop in loops for node in walk(loop) if kind(node) in _JUMPS)
+        is_regular = not contents.looks and not any(jumps)
+        for node, around in contents.loops_around.items():
+            node.in_scope, node.repeated_by = True, around if is_regular else None
+        for node, helper in contents.calls.items():
+            _replace(parents[node], node, Handover(node.pos, stats=[node]))
+            self.joined.add(helper)
         views = list(dict.fromkeys(view for pair in contents.copies.values() for view in pair))
         for node in (*contents.looks, *contents.heads, *contents.copies):
             look = Look(node.pos, stats=[node])
@@ -108,7 +128,10 @@ class ScopeFinder:
         """Nothing if the statement cannot be in a scope. One that is `rare` always can."""
         if node is None:
             return _Contents()
-        contents = self._scan_plainly(node, rare, in_loop)
+        try:
+            contents = self._scan_plainly(node, rare, in_loop)
+        except AttributeError:  # A node of an unforeseen shape must not fail the user's build.
+            contents = None
         return _Contents(looks=[node]) if contents is None and rare else contents
 
     def _scan_plainly(self, node: Any, rare: bool, in_loop: bool) -> _Contents | None:
@@ -129,14 +152,41 @@ class ScopeFinder:
             case "IfStatNode" if all(self.blind.of_value(c.condition) for c in node.if_clauses):
                 branches = [clause.body for clause in node.if_clauses] + [node.else_clause]
                 return _together([scan(branch, rare=True) for branch in branches], max)
+            case "SwitchStatNode" if self.blind.of_value(node.test):
+                branches = [case.body for case in node.cases] + [node.else_clause]
+                return _together([scan(branch, rare=True) for branch in branches], max)
             case "ForFromStatNode" | "WhileStatNode" | "ForInStatNode":
                 return self._scan_loop(node, in_loop)
             case "SingleAssignmentNode" if views := self.blind.copied_view(node):
                 return _Contents(copies={node: views})
-        return _Contents() if self._is_blind(node) else None
+            case "SingleAssignmentNode" if called_name(node.rhs) in self.module.functions:
+                return self._scan_call(node, node.rhs) if self.blind.of_target(node.lhs) else None
+            case "ExprStatNode" if called_name(node.expr) in self.module.functions:
+                return self._scan_call(node, node.expr)
+        return _Contents() if self.blind.of_statement(node) else None
+
+    def _scan_call(self, statement: Any, call: Any) -> _Contents | None:
+        helper = self.module.functions[str(called_name(call))].node
+        body = self._scan_helper(helper)
+        if body is None or not all(map(self.blind.of_argument, call.args)):
+            return None
+        if body.launches == 0:
+            return _Contents() if propagates_errors(helper) and not body.copies else None
+        return _Contents({statement: []}, launches=body.launches, calls={statement: helper})
+
+    def _scan_helper(self, function: Any) -> _Contents | None:
+        if function not in self.helpers:
+            self.helpers[function] = None  # In case it calls itself.
+            body = self._scan(function.body)
+            is_plain = kind(function) == "CFuncDefNode" and has_plain_frame(function)
+            del self.helpers[function]
+            is_blind = is_plain and body and not body.looks and not body.heads
+            self.helpers[function] = body if is_blind else None
+        return self.helpers[function]
 
     def _scan_loop(self, loop: Any, in_loop: bool) -> _Contents | None:
-        body = _together([self._scan(part, in_loop=True) for part in (loop.body, loop.else_clause)])
+        ending = self._scan(loop.else_clause, rare=True, in_loop=True)
+        body = _together([self._scan(loop.body, in_loop=True), ending])
         if body is None:
             return None
         if kind(loop) == "ForInStatNode":
@@ -151,17 +201,6 @@ class ScopeFinder:
         for node in set(walk(loop.body)) & body.loops_around.keys():
             body.loops_around[node].append(loop)
         return body if is_blind else None
-
-    def _is_blind(self, node: Any) -> bool:
-        match kind(node):
-            case "SingleAssignmentNode":
-                return self.blind.of_target(node.lhs) and self.blind.of_value(node.rhs)
-            case "CascadedAssignmentNode":
-                targets = map(self.blind.of_target, node.lhs_list)
-                return all(targets) and self.blind.of_value(node.rhs)
-            case "ParallelAssignmentNode":
-                return all(map(self._is_blind, node.stats)) or self.blind.swaps_views(node)
-        return kind(node) in ("BreakStatNode", "ContinueStatNode", "PassStatNode")
 
 
 def _replace(parent: Any, old: Any, new: Any) -> None:

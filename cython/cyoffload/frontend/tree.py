@@ -112,14 +112,14 @@ class Module:
                 self._search(Site(child, ancestors, directives), inside)
 
     @cached_property
-    def _nodes(self) -> list[Any]:
+    def nodes(self) -> list[Any]:
         return list(walk(self.root))
 
     @cached_property
     def functions_as_values(self) -> list[Any]:
         """The entries of the functions that a function pointer may have been given."""
-        called = {node.function for node in self._nodes if isinstance(node, ExprNodes.CallNode)}
-        names = (node for node in self._nodes if kind(node) == "NameNode" and node not in called)
+        called = {node.function for node in self.nodes if isinstance(node, ExprNodes.CallNode)}
+        names = (node for node in self.nodes if kind(node) == "NameNode" and node not in called)
         entries = (node.entry for node in names if node.entry and node.entry.is_cfunction)
         return list({function_name(entry): entry for entry in entries}.values())
 
@@ -127,7 +127,7 @@ class Module:
     def address_takers(self) -> dict[Any, list[Any]]:
         """For each variable or attribute, the nodes that take the address of it or of a member."""
         takers: dict[Any, list[Any]] = {}
-        for node in self._nodes:
+        for node in self.nodes:
             if kind(node) == "AmpersandNode":
                 root = node.operand
                 while root.is_attribute and root.op == ".":
