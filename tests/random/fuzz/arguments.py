@@ -84,7 +84,7 @@ class Arguments:
 
     def _groups(self, arrays):
         """The arrays of a group overlap."""
-        groups, overlap = {}, self._random("overlap").random() < 0.1
+        groups, overlap = {}, self._random("overlap").random() < 0.06
         for array in arrays:
             shares = array.role in ("input", "output") and self._random(array.name).random() < 0.7
             groups.setdefault(array.ctype if overlap and shares else array.name, []).append(array)

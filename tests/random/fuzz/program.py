@@ -54,7 +54,7 @@ class Program:
 
 def generate(seed):
     scope = _first_scope(Random(seed))
-    loop = _time_steps(scope) if scope.chance(0.2) else _region(scope)
+    loop = _time_steps(scope) if scope.chance(0.1 if scope.hazard else 0.2) else _region(scope)
     names, may_overrun = scope.names, scope.may_raise and scope.boundscheck
     return Program(
         seed, loop, scope.decorators(), names.variables, names.results, names.arrays, may_overrun

@@ -1,0 +1,200 @@
+# Loops that each sit where two analyses or transforms meet.
+cimport cython
+from cython.parallel cimport prange, threadid
+
+
+def scatter_until(const long[:] index, const double[:] x, double[:] out):
+    cdef Py_ssize_t i
+    for i in prange(index.shape[0], nogil=True):
+        if x[i] < 0:
+            break
+        out[index[i]] = x[i]
+
+
+def rows_until(const long[:] starts, double[:] data, const double[:] x):
+    cdef Py_ssize_t i, j
+    for i in prange(x.shape[0], nogil=True):
+        for j in range(starts[i], starts[i + 1]):
+            data[j] = data[j] * 2
+        if x[i] < 0:
+            break
+
+
+def divide_until(const double[:] x, const double[:] y):
+    cdef Py_ssize_t i
+    cdef double _unused
+    for i in prange(x.shape[0], nogil=True):
+        _unused = 1 / y[i]
+        if x[i] < 0:
+            break
+
+
+def scratch_until(const double[:] x, double[:] w, double[:] out):
+    cdef Py_ssize_t i, j
+    for i in prange(x.shape[0], nogil=True):
+        for j in range(w.shape[0]):
+            w[j] = x[i] + j
+        out[i] = w[1] * w[2]
+        if x[i] < 0:
+            break
+
+
+def scratch_after_leaving(const double[:] x, double[:] w, double[:] out):
+    cdef Py_ssize_t i, j
+    for i in prange(x.shape[0], nogil=True):
+        if x[i] < 0:
+            break
+        for j in range(w.shape[0]):
+            w[j] = x[i] + j
+        out[i] = w[1] * w[2]
+
+
+def best_until(const double[:] x):
+    cdef Py_ssize_t i, where = -1
+    cdef double best = 0, total = 0
+    for i in prange(x.shape[0], nogil=True):
+        if x[i] >= best:
+            best = x[i]
+            where = i
+        total += x[i]
+        if x[i] < 0:
+            break
+    return best, where, total
+
+
+def mark(const long[:] index, unsigned char[:] seen):
+    cdef Py_ssize_t i
+    for i in prange(index.shape[0], nogil=True):
+        seen[index[i]] = 1
+
+
+def mark_neighbours(const double[:] x, int[:] seen):
+    cdef Py_ssize_t i
+    for i in prange(x.shape[0], nogil=True):
+        if x[i] < 3:
+            seen[i] = 1
+            seen[i + 1] = 1
+            seen[i + 2] = 1
+
+
+def clear_overlapping(int[:] a, Py_ssize_t n):
+    cdef Py_ssize_t i, j
+    for i in prange(n, nogil=True):
+        for j in range(3):
+            a[2 * i + j] = 0
+
+
+def sum_one_row_back(const double[:, :] x, double[:] out):
+    """Each element is one iteration's, so its sum must keep its order."""
+    cdef Py_ssize_t i, j
+    for i in prange(x.shape[0], nogil=True):
+        for j in range(x.shape[1]):
+            out[i - 1] += x[i, j]
+
+
+def shift_around(const double[:] x, double[:] out):
+    cdef Py_ssize_t i
+    for i in prange(x.shape[0], nogil=True):
+        out[i - 2] = x[i]
+
+
+def through_two_names(double[:] a, const double[:] b, const long[:] index):
+    cdef Py_ssize_t i
+    for i in prange(index.shape[0], nogil=True):
+        a[i] = b[index[i]] + 1
+
+
+def index_rewritten(long[:] out, const long[:] index):
+    cdef Py_ssize_t i
+    for i in prange(index.shape[0], nogil=True):
+        out[index[i]] = i // 2
+
+
+@cython.boundscheck(False)
+@cython.wraparound(False)
+def narrow_index(const double[:] x, double[:] out):
+    cdef int i
+    cdef unsigned char k
+    for i in prange(x.shape[0], nogil=True):
+        k = i
+        out[k] = x[i]
+
+
+@cython.boundscheck(False)
+@cython.wraparound(False)
+def past_the_row(double[:, ::1] a, const long[:] column):
+    cdef Py_ssize_t i
+    cdef double* row
+    for i in prange(column.shape[0], nogil=True):
+        row = &a[i, 0]
+        row[0] = row[column[i]] + 1
+
+
+def bytes_of_items(double[::1] a):
+    cdef Py_ssize_t i
+    for i in prange(a.shape[0] - 1, nogil=True):
+        (<unsigned char*>&a[i])[8] = (<unsigned char*>&a[i])[0] + 1
+
+
+def scratch_by_data(const double[:] x, const long[:] index, double[:] w, double[:] out):
+    cdef Py_ssize_t i
+    for i in prange(x.shape[0], nogil=True):
+        w[index[i] & 3] = x[i]
+        out[i] = w[index[i] & 3]
+
+
+def scratch_of_falling_length(const double[:] x, double[:, :] w, double[:] out):
+    cdef Py_ssize_t i, j
+    for i in prange(x.shape[0], nogil=True):
+        for j in range(1 + (x.shape[0] - 1 - i) % 4):
+            w[threadid(), j] = x[i] + j
+        out[i] = w[threadid(), 0]
+
+
+def sum_then_total(const double[:] x, double[:] total, const double[:] same, double[:] out):
+    cdef Py_ssize_t i
+    for i in prange(x.shape[0], nogil=True):
+        total[0] += x[i]
+        out[i] = same[0]
+
+
+def saturating_count(const long[:] index):
+    cdef Py_ssize_t i
+    cdef unsigned char count = 0
+    cdef bint odd = False
+    for i in prange(index.shape[0], nogil=True):
+        count = <bint>(count + index[i] - 1)
+        odd = odd != (index[i] & 1)
+    return count, odd
+
+
+def truncating_sum(const double[:] x, long[:] bins):
+    cdef Py_ssize_t i
+    for i in prange(x.shape[0], nogil=True):
+        bins[i & 3] = <long>(bins[i & 3] + x[i] - 4.5)
+
+
+def last_but_reset(const double[:] x):
+    cdef Py_ssize_t i
+    cdef double best = 0
+    for i in prange(x.shape[0], nogil=True):
+        if x[i] > best:
+            best = x[i]
+        if i % 1000 == 998:
+            best = 0
+    return best
+
+
+def unsigned_countdown(const double[:, :] x, double[:] out):
+    cdef Py_ssize_t i
+    cdef unsigned int j = 9
+    cdef size_t k = 9
+    cdef double total
+    for i in prange(x.shape[0], nogil=True):
+        total = 0
+        for j in range(i % 4, 0, -1):
+            total = total * 0.5 + x[i, j]
+        for k in range(i % 6, 1, -2):
+            total = total * 0.5 + x[i, k]
+        out[i] = total
+    return j, k
