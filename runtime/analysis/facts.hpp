@@ -82,6 +82,8 @@ enum class Verdict {
 struct Finding {
   Verdict verdict = Verdict::Independent;
   bool shares_update = false;  // Undecided: running it on threads might lose an update.
+  // Dependent: only through scratch that the original loop may well give each thread.
+  bool private_in_original = false;
   int line = 0;
   std::string reason;  // Empty when independent. The cause, then on a second line the way out.
 };

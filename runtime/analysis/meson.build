@@ -13,6 +13,7 @@ runtime_sources += files(
   'precision.cpp',
   'reach.cpp',
   'sharing.cpp',
+  'taint.cpp',
   'transfers.cpp',
   'values.cpp',
   'work.cpp',

@@ -9,6 +9,7 @@
 #include "analysis/coverage.hpp"
 #include "analysis/dependence.hpp"
 #include "analysis/liveness.hpp"
+#include "analysis/taint.hpp"
 #include "ir/walk.hpp"
 
 namespace cyoffload::analysis {
@@ -107,6 +108,35 @@ bool is_scratch(const Facts& facts, ArrayId array) {
          });
 }
 
+// Whether every iteration starts by writing the same places, and data decides which it then reads.
+bool looks_like_scratch(const Facts& facts, ArrayId array) {
+  const Region& region = *facts.region;
+  const Stmt& first = *std::ranges::find(facts.accesses, array, &Access::array)->stmt;
+  if (first.kind != Kind::Store ||
+      reads_any({.place = first.place}, spread_taint(region, {region.loop().var}, {})))
+    return false;
+  return std::ranges::any_of(facts.accesses,
+                             [&](const Access& access) {
+                               return access.array() == array && access.stmt->reads_memory() &&
+                                      facts.stmts[access.stmt->id].from_data;
+                             }) ||
+         facts.stmts[first.id].from_data;
+}
+
+Finding describe_doubtful_scratch(const Facts& facts, const Conflict& conflict) {
+  const Array& array = facts.region->arrays[conflict.write->array()];
+  // Memory from `malloc` is commonly each thread's own in the original loop. Anything else is
+  // shared.
+  const bool may_be_private = array.dead && array.storage == Storage::Pointer;
+  return {.verdict = Verdict::Dependent,
+          .private_in_original = may_be_private,
+          .line = conflict.write->stmt->line,
+          .reason = fmt::format(
+              "it depends on the data whether each iteration writes `{}` before reading it.\n"
+              "Fill all of it at the start of each iteration.",
+              array.name)};
+}
+
 Finding describe(const Facts& facts, const Conflict& conflict) {
   const std::string& written = facts.region->arrays[conflict.write->array()].name;
   const std::string& other = facts.region->arrays[conflict.other->array()].name;
@@ -135,7 +165,11 @@ Finding describe(const Facts& facts, const Conflict& conflict) {
 void report(Facts& facts, Finding finding) {
   if (finding.verdict == Verdict::Undecided && facts.region->independent) return;
   const bool shares_update = facts.finding.shares_update || finding.shares_update;
-  if (finding.verdict > facts.finding.verdict) facts.finding = std::move(finding);
+  const bool rules_out_threads =
+      finding.verdict == Verdict::Dependent && !finding.private_in_original;
+  if (finding.verdict > facts.finding.verdict ||
+      (rules_out_threads && facts.finding.private_in_original))
+    facts.finding = std::move(finding);
   facts.finding.shares_update = shares_update;
 }
 
@@ -160,6 +194,10 @@ void classify(Facts& facts, ArrayId array) {
   } else if (can_be_copied(facts, array) && is_scratch(facts, array)) {
     about.sharing = Sharing::Scratch;
     about.may_need_inspection = false;
+  } else if (!about.aliased && looks_like_scratch(facts, array)) {
+    about.sharing = Sharing::Conflicting;
+    about.may_need_inspection = false;
+    report(facts, describe_doubtful_scratch(facts, conflict));
   } else {
     const bool vouched = conflict.verdict == Verdict::Undecided && facts.region->independent;
     if (!vouched) about.sharing = Sharing::Conflicting;

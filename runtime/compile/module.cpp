@@ -75,9 +75,14 @@ std::string add_companion(BuiltRegion& built, const Source& source,
 // Numbers show more than symbols do, such as that an index from data stays within what was written.
 Facts build_time_facts(const Region& region) {
   Facts facts = analysis::analyse(region);
-  if (facts.finding.verdict != Verdict::Undecided) return facts;
+  const bool uses_scratch = std::ranges::any_of(
+      region.arrays, [](const Array& array) { return array.dead && array.on_host(); });
+  if (facts.finding.verdict != Verdict::Undecided && !uses_scratch) return facts;
   const Facts sample = std::move(sample_launches(region).front());
-  if (sample.finding.verdict != Verdict::Independent) return facts;
+  // Once taken, such a loop could fall back only to one thread.
+  if (sample.finding.private_in_original) facts.finding = sample.finding;
+  if (facts.finding.verdict == Verdict::AtLaunch || sample.finding.verdict != Verdict::Independent)
+    return facts;
   facts.finding = {.verdict = Verdict::AtLaunch};
   for (size_t id = 0; id < facts.arrays.size(); ++id) {
     if (facts.arrays[id].sharing == analysis::Sharing::Conflicting) {
@@ -94,7 +99,8 @@ BuiltRegion compile_region(const Source& source) {
   const auto [region, search] = prepare_with_search(as_written);
   const Facts facts = build_time_facts(region);
   const Verdict verdict = facts.finding.verdict;
-  const bool races = search || races_under_openmp(facts, as_written);
+  const bool races =
+      !facts.finding.private_in_original && (search || races_under_openmp(facts, as_written));
   const auto inspector =
       search || verdict == Verdict::Dependent ? std::nullopt : transform::make_inspector(facts);
   if (verdict > Verdict::AtLaunch && !inspector)

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "analysis/liveness.hpp"
+#include "analysis/taint.hpp"
 #include "ir/walk.hpp"
 #include "transform/search.hpp"
 #include "transform/simplify.hpp"
@@ -10,31 +11,14 @@
 namespace cyoffload::transform {
 
 using namespace ir;
+using analysis::reads_any;
+using analysis::spread_taint;
 
 namespace {
 
 bool only_fails(const Stmt& stmt) {
   return stmt.kind == Kind::If && stmt.otherwise.empty() && stmt.body.size() == 1 &&
          stmt.body[0].kind == Kind::Fail && stmt.body[0].number < kLooksBack;
-}
-
-bool reads_any(const Stmt& stmt, const std::set<VarId>& variables) {
-  bool found = false;
-  for_each_read(stmt, [&](VarId id) { found |= variables.contains(id); });
-  return found;
-}
-
-// Adds to `tainted` the variables that may hold something computed from it, or from the arrays.
-std::set<VarId> spread_taint(const Region& region, std::set<VarId> tainted,
-                             const std::set<ArrayId>& arrays) {
-  for (size_t before = SIZE_MAX; before != tainted.size();) {
-    before = tainted.size();
-    for_each_stmt(region.body, [&](const Stmt& stmt) {
-      const bool loads = stmt.kind == Kind::Load && arrays.contains(stmt.place.array);
-      if (stmt.assigns() && (loads || reads_any(stmt, tainted))) tainted.insert(stmt.var);
-    });
-  }
-  return tainted;
 }
 
 Block without_effect(Stmt stmt, const std::set<ArrayId>& watched) {

@@ -51,6 +51,21 @@ def warping_distance(const double[:, ::1] x, const double[::1] q, double[::1] ou
         free(cur)
 
 
+def last_positive(const double[:, ::1] x, double[::1] out):
+    cdef Py_ssize_t i, j, count
+    cdef double* found
+    with nogil, parallel():
+        found = <double*>malloc((x.shape[1] + 1) * sizeof(double))
+        for i in prange(x.shape[0]):
+            count = 0
+            for j in range(x.shape[1]):
+                if x[i, j] > 0:
+                    found[count] = x[i, j]
+                    count = count + 1
+            out[i] = found[count - 1] if count else 0
+        free(found)
+
+
 def mode(const unsigned char[:, ::1] x, int[::1] out):
     cdef Py_ssize_t i, j
     cdef int best

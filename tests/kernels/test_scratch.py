@@ -6,6 +6,8 @@ import numpy as np
 import oracle
 import pytest
 
+from cyoffload import _runtime
+
 
 @pytest.fixture(scope="module")
 def scratch():
@@ -35,3 +37,12 @@ def test_histogram_for_each_iteration(scratch, device, random):
 def test_window_filled_by_nested_loops(scratch, device, random):
     image = random.random((40, 50), np.float32)
     scratch.check(device, "median", image, np.zeros_like(image), 2)
+
+
+def test_scratch_that_is_not_shown_private_keeps_its_own_threads(scratch, random):
+    (region,) = (region for region in scratch.regions if region.function == "last_positive")
+    assert "writes `found` before reading it" in region.reason
+    assert not _runtime.build_region(symbol="loop", file="", function="", line=1, ir=region.ir)[
+        "serial"
+    ]
+    scratch.check("cpu", "last_positive", random.normal(size=(99, 7)), np.zeros(99), on="stock")
