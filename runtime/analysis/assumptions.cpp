@@ -6,7 +6,6 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "analysis/dependence.hpp"
 #include "ir/sexpr.hpp"
 #include "ir/text.hpp"
 
@@ -24,21 +23,6 @@ constexpr std::pair<std::string_view, std::set<int> Assumptions::*> kLists[] = {
 };
 
 }  // namespace
-
-Verdict conflicts_within(const Facts& facts, StmtId loop, ArrayId array) {
-  const auto inside = [&](const Access& access) { return std::ranges::count(access.loops, loop); };
-  Verdict worst = Verdict::Independent;
-  for (const Access& write : facts.accesses) {
-    if (write.array() != array || !write.stmt->writes_memory() || !inside(write)) continue;
-    for (const Access& other : facts.accesses) {
-      const bool related = other.array() == array ||
-                           std::ranges::count(facts.arrays.at(array).aliases, other.array());
-      if (related && inside(other))
-        worst = std::max(worst, compare_iterations(facts, write, other, loop));
-    }
-  }
-  return worst;
-}
 
 std::string to_text(const Assumptions& assumptions) {
   std::string text = assumptions.unaliased ? "(unaliased)" : "";

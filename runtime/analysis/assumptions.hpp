@@ -20,9 +20,6 @@ struct Assumptions {
   std::set<ir::ArrayId> crosswise;  // If there are any, one is in Fortran order. For speed only.
 };
 
-// Whether one iteration of an inner loop may touch an element of the array that another writes.
-Verdict conflicts_within(const Facts& facts, ir::StmtId loop, ir::ArrayId array);
-
 // Modules embed this text.
 std::string to_text(const Assumptions& assumptions);
 Assumptions parse_assumptions(std::string_view text);

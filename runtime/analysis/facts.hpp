@@ -130,6 +130,9 @@ Facts analyse(const ir::Region& region, const ir::Value* arguments = nullptr,
 // the arrays' `data` and the floats in `values`. Takes tens of nanoseconds.
 bool still_hold(const Facts& facts, const ir::Value* arguments);
 
+// Whether one iteration of an inner loop may touch an element of the array that another writes.
+Verdict conflicts_within(const Facts& facts, ir::StmtId loop, ir::ArrayId array);
+
 // Whether the iterations of an inner For loop may run at once, within one iteration of the loops
 // around it: for memory, and for variables other than state that commutes.
 Verdict independence(const Facts& facts, const ir::Stmt& loop);

@@ -31,7 +31,7 @@ bool is_inside(const Access& access, StmtId loop) {
 }
 
 Conflict worst_conflict(const Facts& facts, ArrayId array, StmtId loop) {
-  const std::vector<ArrayId>& aliases = facts.arrays[array].aliases;
+  const std::vector<ArrayId>& aliases = facts.arrays.at(array).aliases;
   Conflict worst;
   for (const Access& write : facts.accesses) {
     if (write.array() != array || !write.stmt->writes_memory() || !is_inside(write, loop)) continue;
@@ -280,6 +280,10 @@ void find_sharing(Facts& facts) {
   check_unbounded(facts);
 }
 
+Verdict conflicts_within(const Facts& facts, StmtId loop, ArrayId array) {
+  return worst_conflict(facts, array, loop).verdict;
+}
+
 Verdict independence(const Facts& facts, const Stmt& loop) {
   const Region& region = *facts.region;
   const Stmt* original = loop.id == kNoStmt ? nullptr : find_stmt(region.body, loop.id);
@@ -303,7 +307,7 @@ Verdict independence(const Facts& facts, const Stmt& loop) {
       return stmt.kind == Kind::Allocate && stmt.place.array == id;
     });
     if (own || facts.arrays[id].sharing == Sharing::Accumulated) continue;
-    verdict = std::max(verdict, worst_conflict(facts, id, loop.id).verdict);
+    verdict = std::max(verdict, conflicts_within(facts, loop.id, id));
   }
   return verdict;
 }

@@ -1,4 +1,9 @@
 runtime_sources += files(
+  'cpu_code.cpp',
+  'cpu_cost.cpp',
+  'cpu_function.cpp',
+  'cpu_lanes.cpp',
+  'cpu_variants.cpp',
   'entry.cpp',
   'kernel.cpp',
   'kernel_source.cpp',

@@ -6,4 +6,8 @@ runtime_sources += files(
   'printer.cpp',
   'scalar_spelling.cpp',
   'spellings.cpp',
+  'vector_arithmetic.cpp',
+  'vector_calls.cpp',
+  'vector_dialect.cpp',
+  'vector_memory.cpp',
 )

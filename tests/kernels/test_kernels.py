@@ -119,7 +119,8 @@ def test_oclgrind_finds_no_race_stray_access_or_divergent_barrier(tmp_path):
         "OCLGRIND_LOG": str(log),
         "OCL_ICD_VENDORS": str(tmp_path),
     }
-    small = "opencl and (sizes0 or sizes1 or batched or fused or tile or (triangle and 17) or scratch or (int32 and 1001))"
+    cases = "sizes0 or sizes1 or batched or fused or tile or scratch"
+    small = f"opencl and ({cases} or (triangle and 17) or (int32 and 1001))"
     command = [
         sys.executable,
         "-m",
