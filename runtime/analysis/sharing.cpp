@@ -153,7 +153,8 @@ Finding describe(const Facts& facts, const Conflict& conflict) {
         "Give each iteration elements of its own to write, and read from another array.",
         action, written);
   } else if (conflict.verdict == Verdict::Undecided) {
-    finding.shares_update = conflict.writes_meet && facts.arrays[conflict.write->array()].read;
+    finding.shares_update =
+        conflict.writes_meet && (facts.at_launch || facts.arrays[conflict.write->array()].read);
     finding.reason = fmt::format(
         "it depends on the data whether an iteration {} an element of `{}` that another writes.\n"
         "If none does, say so with `# cyoffload: independent=True`.",

@@ -125,6 +125,11 @@ class Binder {
           reached.within({home.first_byte, home.first_byte + home.bytes - access.bytes()});
       if (!shown)
         strays = outside(offset, integer(std::max<int64_t>(0, home.bytes - access.bytes() + 1)));
+      // A scratch view keeps the host's strides, and a misaligned access would end the context.
+      if (!is_multiple(access.address, access.bytes())) {
+        strays = either(strays, binary(Op::Ne, binary(Op::And, offset, integer(access.bytes() - 1)),
+                                       integer(0)));
+      }
       place = {home.array, {}, add(home.start, offset)};
     } else {
       place.offset = add(place.offset, region_.read(device_.buffers[id].origin));

@@ -209,14 +209,21 @@ def optional(double[:] x, double[:] weights, double[:] out):
 
 @cython.boundscheck(True)
 @cython.nonecheck(True)
-def caught(double[:] x, double[:] out, bint bound):
-    cdef Py_ssize_t i = -1
+def weighted(double[:] x, double[:] out, bint bound):
+    cdef Py_ssize_t i
     cdef double[:] weights
     if bound:
         weights = out
+    for i in prange(20, nogil=True):
+        out[i] = x[i] + weights.shape[0]
+
+
+@cython.boundscheck(True)
+def caught(double[:] x, double[:] out):
+    cdef Py_ssize_t i = -1
     try:
         for i in prange(20, nogil=True):
-            out[i] = x[i] + weights.shape[0]
+            out[i] = x[i]
     except IndexError:
         return i
 

@@ -142,14 +142,14 @@ def test_a_view_may_be_none(scalars, device, weights):
 
 
 def test_a_handler_sees_the_index_that_failed(scalars):
-    scalars.check("cpu", "caught", np.ones(13), np.zeros(20), True)
+    scalars.check("cpu", "caught", np.ones(13), np.zeros(20))
 
 
 @pytest.mark.parametrize(
     ("x", "bound", "error"), [(None, True, TypeError), (np.ones(20), False, UnboundLocalError)]
 )
 def test_none_and_unbound_views_raise(scalars, device, x, bound, error):
-    scalars.check(device, "caught", x, np.zeros(20), bound, raises=error)
+    scalars.check(device, "weighted", x, np.zeros(20), bound, raises=error)
 
 
 def test_names_stay_text(scalars, device):
