@@ -64,3 +64,16 @@ def divide_until_negative(const double[:] a, const double[:] divisors):
         _unused = 1 / divisors[i]
         if a[i] < 0:
             break
+
+
+def blame_a_row(const double[:] divisors, double[:] out):
+    cdef Py_ssize_t i = -1, tried = 0
+    cdef double doubled = -1
+    try:
+        for i in prange(divisors.shape[0], nogil=True):
+            tried += 1
+            doubled = 2 * divisors[i]
+            out[i] += 1 / doubled
+    except ZeroDivisionError:
+        pass
+    return i, tried, doubled

@@ -80,6 +80,10 @@ def test_a_loop_that_writes_nothing_still_raises(irregular, device):
     irregular.check(device, "divide_until_negative", *arguments, raises=ZeroDivisionError)
 
 
+def test_a_handler_sees_the_variables_of_the_iteration_that_raised(irregular, device):
+    irregular.check(device, "blame_a_row", np.arange(SIZE) - 30_000.0, np.ones(SIZE))
+
+
 def test_whatever_the_scheduler_tries_gives_the_oracles_answer(irregular):
     for call in range(200):
         index = PERMUTATION if call % 3 else PERMUTATION // 2

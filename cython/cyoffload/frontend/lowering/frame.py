@@ -170,9 +170,12 @@ class Frame:
     def fail(
         self, exception: str, message: str | None, position: Any, traceback: tuple[Any, ...] = ()
     ) -> None:
-        self.builder.emit(
-            "fail", self._code(Failure(exception, message, position, traceback, None))
-        )
+        if self.outside.usage.exposes_variables(exception):
+            # Only the original loop keeps what an iteration assigned before it failed.
+            self.builder.emit("leave")
+        else:
+            failure = Failure(exception, message, position, traceback, None)
+            self.builder.emit("fail", self._code(failure))
 
     def _code(self, failure: Failure) -> int:
         return self.shared.failures.setdefault(failure, len(self.shared.failures) + 1)

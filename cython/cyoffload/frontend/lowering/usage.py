@@ -3,6 +3,7 @@
 Cython's own flow analysis cannot say: it forgets a prange's privates at each iteration.
 """
 
+import builtins
 from functools import cached_property
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -128,6 +129,17 @@ class Usage:
         inside = any(change.lhs.pos in self._positions for change in entry.cf_assignments)
         return inside or not is_local(entry) or self.escapes(entry)
 
+    def exposes_variables(self, exception: str) -> bool:
+        """Whether a variable that the loop sets can be read after the loop has raised that."""
+        results = {entry for entry in self.loop.privates if self.role(entry).read_after}
+        for node in filter(catches, self.site.ancestors):
+            if isinstance(node, Nodes.TryFinallyStatNode):
+                if results & self.effects.of(node.finally_clause).reads:
+                    return True
+            elif results and any(_may_handle(c, exception) for c in node.except_clauses):
+                return True
+        return not all(map(is_local, results))
+
     @cached_property
     def _positions(self) -> set[Any]:
         return {node.pos for node in self.inside}
@@ -173,6 +185,15 @@ def _uses_without_reading(node: Any) -> list[Any]:
         case "CoerceToBooleanNode":
             return [node.arg]
     return []
+
+
+def _may_handle(clause: Any, exception: str) -> bool:
+    def matches(pattern: Any) -> bool:
+        entry = pattern.entry if pattern.is_name else None
+        known = entry and entry.scope.is_builtin_scope and getattr(builtins, entry.name, None)
+        return not isinstance(known, type) or issubclass(getattr(builtins, exception), known)
+
+    return not clause.pattern or any(map(matches, clause.pattern))
 
 
 def _repeats(node: Any) -> bool:
