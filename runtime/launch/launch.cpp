@@ -123,10 +123,11 @@ class Launch {
   }
 
   int32_t run_unproven() {
-    // Where an inspector exists, the loop is known to be wrong on threads for some data.
-    const bool serial = verdict() == Verdict::Dependent || loaded_.inspector() || tiny();
-    const int32_t how = serial ? CYOFFLOAD_SERIAL : module_.fallback;
     const analysis::Finding& finding = analysed_->facts().finding;
+    // Where an inspector exists, the loop is known to be wrong on threads for some data.
+    const bool races =
+        verdict() == Verdict::Dependent || finding.shares_update || loaded_.inspector();
+    const int32_t how = races || tiny() ? CYOFFLOAD_SERIAL : module_.fallback;
     if (finding.line == 0 || !(report_.pinned || report_.recording())) {
       return leave_to_stock(how, finding.reason);
     }
