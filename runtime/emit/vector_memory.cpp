@@ -76,11 +76,11 @@ Spelling VectorSpeller::load(const Node& node) const {
       : bytes == 16 ? "_mm_loadu_si128((const __m128i*)(void*)a)"
                     : "_mm_loadl_epi64((const __m128i*)(void*)a)";
   const Text extend = fmt::format("@_cvtep{}{}_epi32", type.is_signed() ? 'i' : 'u', type.bits());
-  if (!masked && bytes == 4) {
-    return with_body(
-        fmt::format("int r; memcpy(&r, a, 4); return (@T){}(_mm_cvtsi32_si128(r));", extend));
-  }
-  return with_body(fmt::format("return (@T){}({});", extend, packed));
+  const bool by_word = !masked && bytes == 4;
+  // GCC 13 crashes if it can fuse the load and the extension with a later blend.
+  return with_body(fmt::format("{}@T r = (@T){}({}); __asm__(\"\" : \"+v\"(r)); return r;",
+                               by_word ? "int word; memcpy(&word, a, 4); " : "", extend,
+                               by_word ? "_mm_cvtsi32_si128(word)" : packed));
 }
 
 Spelling VectorSpeller::load_strided(const Node& node) const {
