@@ -39,7 +39,7 @@ PACKAGES = {
             "tests/graph tests/data_record tests/components/flexure tests/components/overland_flow "
             "tests/grid/test_raster_divergence.py tests/grid/test_raster_gradients.py "
             "tests/grid/test_raster_mappers.py",
-            "flaky hypothesis pytest-datadir",
+            "flaky hypothesis pytest-datadir requireit<0.9",  # 0.9 needs Python 3.12.
         ),
         Package(
             "scikit-image",
