@@ -81,7 +81,7 @@ enum class Verdict {
 
 struct Finding {
   Verdict verdict = Verdict::Independent;
-  bool shares_update = false;  // Undecided: running it on threads might lose an update.
+  bool shares_update = false;  // Undecided: on threads, one write might undo another.
   // Dependent: only through scratch that the original loop may well give each thread.
   bool private_in_original = false;
   int line = 0;

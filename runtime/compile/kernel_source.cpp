@@ -29,6 +29,12 @@ class Signature {
         written_.insert(stmt.operands[0]->operands[0]->id);
       }
     });
+    // NVIDIA's compiler may merge a load from a restricted, read-only buffer with one from a
+    // written buffer, and then read both through a cache that misses the kernel's own writes.
+    restricted_ = !any_stmt(region.body, [&](const Stmt& stmt) {
+      return stmt.reads_memory() && written_.contains(stmt.place.array) &&
+             region.arrays[stmt.place.array].on_host();
+    });
   }
 
   void add_scalar(VarId id, Parameter parameter) {
@@ -45,8 +51,9 @@ class Signature {
 
   void add_buffer(ArrayId id, Parameter parameter) {
     if (!touched_.contains(id)) return;
-    add(parameter, fmt::format("{}{}char* __restrict {}", dialect_.global_space,
-                               written_.contains(id) ? "" : "const ", printer_.array(id)));
+    add(parameter,
+        fmt::format("{}{}char* {}{}", dialect_.global_space, written_.contains(id) ? "" : "const ",
+                    restricted_ ? "__restrict " : "", printer_.array(id)));
   }
 
   std::vector<Parameter> parameters;
@@ -63,6 +70,7 @@ class Signature {
   emit::Printer& printer_;
   const emit::Dialect& dialect_;
   std::set<int> read_, touched_, written_;
+  bool restricted_;
 };
 
 void add_parameters(Signature& signature, const DeviceRegion& device) {

@@ -22,4 +22,3 @@ runtime_sources += configure_file(
     'prelude': fs.read('prelude.h.in'),
   },
 )
-runtime_sources += files('../launch/inspect.cpp')

@@ -1,6 +1,6 @@
 # Loop shapes that each take another way through the GPU transforms.
 cimport cython
-from cython.parallel cimport parallel, prange
+from cython.parallel cimport parallel, prange, threadid
 from libc.math cimport sqrt
 from libc.stdlib cimport free, malloc
 
@@ -101,6 +101,22 @@ def row_sums(const double[:, :] x, const int[:] rows, double[:] out):
     for i in prange(x.shape[0], nogil=True):
         for j in range(x.shape[1]):
             out[rows[i]] += x[i, j]
+
+
+def written_or_given(unsigned char[:] a, const unsigned char[:] b, const float[:] x, int[:] out):
+    cdef Py_ssize_t i
+    for i in prange(a.shape[0], nogil=True):
+        a[i] += 3
+        out[i] = a[i] if x[i] > 0.5 else b[i]
+        a[i] = b[i]
+
+
+def rows_by_thread(const double[:, :] a, double[:, :] work, double[:] out):
+    cdef Py_ssize_t i, j
+    for i in prange(a.shape[0], nogil=True):
+        for j in range(a.shape[1]):
+            work[threadid(), j] = a[i, j]
+        out[i] = work[threadid(), i % a.shape[1]]
 
 
 def volume(const double[:, :, :, :] a, double[:, :, :, :] out):

@@ -86,6 +86,21 @@ def test_sums_keep_their_order_unless_iterations_share_them(shapes, device, rand
     shapes.check(device, "row_sums", x, rows // 9, random.random(300), rtol=1e-13)
 
 
+def test_a_load_sees_the_store_before_it(shapes, device, random):
+    a, b = random.integers(0, 200, (2, 999), np.uint8)
+    shapes.check(
+        device, "written_or_given", a, b, random.random(999, np.float32), np.zeros(999, np.intc)
+    )
+
+
+def test_misaligned_scratch_goes_back_to_the_cpu(shapes, accelerator, random):
+    work = np.zeros((1, 9), [("flag", "u1"), ("value", "f8")])["value"]
+    arguments = random.random((99, 9)), work, np.zeros(99)
+    (launch,) = shapes.check(accelerator, "rows_by_thread", *arguments, on="cpu")
+    assert f"{accelerator} handed iteration 0" in launch.reason
+    shapes.check(accelerator, "rows_by_thread", arguments[0], np.zeros((1, 9)), arguments[2])
+
+
 @pytest.mark.parametrize("order", "CF")
 def test_more_loops_than_axes(shapes, device, random, order):
     a = np.asarray(random.random((5, 19, 18, 67)), order=order)

@@ -77,3 +77,15 @@ def blame_a_row(const double[:] divisors, double[:] out):
     except ZeroDivisionError:
         pass
     return i, tried, doubled
+
+
+def store_at_wrapped_index(const double[:] x, double[:] out):
+    cdef int i
+    for i in prange(x.shape[0], nogil=True):
+        out[<unsigned char>i] = x[i]
+
+
+def count_in_clamped_column(int[:, :] counts):
+    cdef Py_ssize_t i
+    for i in prange(counts.shape[0], nogil=True):
+        counts[i, min(i, counts.shape[1] - 1)] += 1

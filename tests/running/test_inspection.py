@@ -6,6 +6,8 @@ import numpy as np
 import oracle
 import pytest
 
+import cyoffload
+
 SIZE = 50_003
 RANDOM = np.random.default_rng(0)
 VALUES = RANDOM.random(SIZE)
@@ -94,3 +96,12 @@ def test_whatever_the_scheduler_tries_gives_the_oracles_answer(irregular):
             module.scatter(VALUES, index, scattered)
             results.append([module.copy_until_negative(a, copied), scattered, copied])
         oracle.assert_same(*results)
+
+
+def test_writes_that_only_the_arguments_make_meet_are_not_left_to_openmp(irregular):
+    x = np.arange(100_000.0)
+    irregular.check("cpu", "store_at_wrapped_index", x, np.zeros(256), on="stock")
+    one_row = np.lib.stride_tricks.as_strided(np.zeros(9, np.intc), (100_000, 9), (0, 4))
+    with cyoffload.device("cpu"):
+        irregular.offloaded.count_in_clamped_column(one_row)
+    assert one_row[0].tolist() == [1] * 8 + [100_000 - 8]
