@@ -152,7 +152,7 @@ TEST(Vectors, AccessesAgreeWithScalarCode) {
   compare_all(regions, "c++ -xc++ -O0");
 }
 
-TEST(Vectors, LibmStaysWithinFourUlp) {
+std::vector<std::string> libm_regions() {
   std::vector<std::string> regions;
   for (const auto& [type, widest] : {std::pair(kF32, kF32), {kF32, kF64}, {kF64, kF64}}) {
     Loop loop(type, widest);
@@ -162,8 +162,12 @@ TEST(Vectors, LibmStaysWithinFourUlp) {
     }
     regions.push_back(loop.text(false));
   }
-  for (const char* compiler : {"cc -O1", "clang -O1"}) compare_all(regions, compiler, 4);
+  return regions;
 }
+
+TEST(Vectors, LibmStaysWithinFourUlp) { compare_all(libm_regions(), "cc -O1", 4); }
+
+TEST(Vectors, LibmIsCalledRightlyFromClang) { compare_all(libm_regions(), "clang -O1", 4); }
 
 }  // namespace
 }  // namespace cyoffload::tests
