@@ -169,6 +169,22 @@ class VariantMaker {
     if (!serves_all) add_crosswise(draft);
   }
 
+  // Interpolation: AVX2 can neither convert floats to 64-bit indexes nor gather quickly.
+  bool gathers_at_converted_indexes(const Region& region) const {
+    bool gathers = false;
+    bool converts = false;
+    for_each_stmt(region.body, [&](const Stmt& stmt) {
+      gathers |= stmt.kind == Kind::Load && stmt.id != kNoStmt && facts_.stmts[stmt.id].from_data;
+      for_each_expr(stmt, [&](const Expr& expr) {
+        for_each_node(expr, [&](const Expr& node) {
+          converts |=
+              node->op == Op::Cast && node->type == kI64 && node->operands[0]->type.is_float();
+        });
+      });
+    });
+    return gathers && converts;
+  }
+
   void add_widened(Draft draft, int instruction_set, double scalar_cycles) {
     std::vector<Weight> weights;
     for (const Widening& widening : draft.widenings) {
@@ -183,6 +199,8 @@ class VariantMaker {
     });
     if (memory_bound && instruction_set == CYOFFLOAD_AVX512) return;
     const double gain = scalar_cycles / estimate_cycles(draft);
+    if (instruction_set == CYOFFLOAD_AVX2 && gain < 3 && gathers_at_converted_indexes(draft.region))
+      return;
     CpuVariant variant{.assumptions = draft.assumptions,
                        .instruction_set = instruction_set,
                        .shared_loop = shared_loop_,
