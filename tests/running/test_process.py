@@ -76,13 +76,13 @@ def test_threadpoolctl_limits_the_threads(python, order):
 def test_a_forked_child_computes_on_the_cpu(python):
     code = """
     loops.relax(np.zeros(10_000), 100)
-    if os.fork() == 0:
+    if (child := os.fork()) == 0:
         b = np.zeros(1_000_000)
         with cyoffload.trace() as trace, cyoffload.device("opencl"):
             loops.add_one(b)
         print(b.sum(), trace.launches[0].device, "forked" in trace.launches[0].reason, flush=True)
         sys.exit()
-    assert os.wait()[1] == 0
+    assert os.waitpid(child, 0)[1] == 0
     """
     assert python(ON_OPENCL + code + ON_OPENCL).stdout == "1000000.0 cpu True\n"
 
@@ -99,12 +99,12 @@ def test_forking_while_others_compile_and_launch(python, tmp_path):
         threading.Thread(target=keep_launching, args=[pin], daemon=True).start()
     for _ in range(30):
         time.sleep(0.01)
-        if os.fork() == 0:
+        if (child := os.fork()) == 0:
             a = np.zeros(50_000)
             with cyoffload.trace(), cyoffload.device("opencl"):
                 loops.add_one(a)
             os._exit(0 if (a == 1).all() else 1)
-        assert os.wait()[1] == 0
+        assert os.waitpid(child, 0)[1] == 0
     """
     python(code, CYOFFLOAD_CACHE_DIR=str(tmp_path))
 
