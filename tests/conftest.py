@@ -3,12 +3,18 @@
 import os
 import tempfile
 
+import numpy as np
 import pytest
 
 # Before the runtime loads, so that no test sees a user's pins, kernels or history.
 _cache = tempfile.TemporaryDirectory(prefix="cyoffload-tests-")
 os.environ["CYOFFLOAD_CACHE_DIR"] = _cache.name
 os.environ.pop("CYOFFLOAD_DEVICE", None)
+
+
+@pytest.fixture
+def random():
+    return np.random.default_rng(2)
 
 
 def pytest_generate_tests(metafunc):

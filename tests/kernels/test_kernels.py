@@ -17,11 +17,6 @@ def shapes():
     return oracle.build(Path(__file__).with_name("shapes.pyx"))
 
 
-@pytest.fixture
-def random():
-    return np.random.default_rng(2)
-
-
 def test_all_pairs_loops_are_tiled(shapes):
     sources = {
         region.function: _runtime.show_region(region.ir, "cuda") for region in shapes.regions

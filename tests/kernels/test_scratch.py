@@ -14,11 +14,6 @@ def scratch():
     return oracle.build(Path(__file__).with_name("scratch.pyx"))
 
 
-@pytest.fixture
-def random():
-    return np.random.default_rng(3)
-
-
 def test_insertion_into_a_sorted_list(scratch, device, random):
     scratch.check(device, "nearest", random.random((99, 3)), 5, np.zeros((99, 5)))
 

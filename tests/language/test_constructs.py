@@ -20,11 +20,6 @@ def constructs():
     return oracle.build(HERE / "constructs.pyx", openmp=True)
 
 
-@pytest.fixture
-def random():
-    return np.random.default_rng(2)
-
-
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 def test_fused_types_and_buffers(constructs, device, random, dtype):
     a = random.random((33, 10)).astype(dtype)[:, ::2]

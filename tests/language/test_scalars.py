@@ -18,11 +18,6 @@ def scalars():
     return oracle.build(Path(__file__).with_name("scalars.pyx"))
 
 
-@pytest.fixture
-def random():
-    return np.random.default_rng(1)
-
-
 def any_integers(random, dtype, count):
     limits = np.iinfo(dtype)
     values = random.integers(limits.min, limits.max, count, dtype, endpoint=True)
