@@ -26,6 +26,7 @@ foreach folder : [
   'memory',
   'schedule',
   'launch',
+  'array',
   'api',
 ]
   subdir(folder)

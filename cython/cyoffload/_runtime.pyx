@@ -263,3 +263,8 @@ cdef object start_runtime():
 
 table = start_runtime()
 atexit.register(_shut_down)
+
+
+include "binding/array.pxi"
+include "binding/explicit.pxi"
+include "binding/operations.pxi"

@@ -24,6 +24,6 @@ install_subdir(
   install_dir: py.get_install_dir() / 'cyoffload',
   strip_directory: true,
   exclude_files: ['meson.build', '_runtime.pyx'],
-  exclude_directories: ['__pycache__'],
+  exclude_directories: ['__pycache__', 'binding'],
   install_tag: 'python-runtime',
 )
