@@ -1,3 +1,7 @@
-runtime_sources += files()
+runtime_sources += files(
+  'layout.cpp',
+  'nest.cpp',
+  'number.cpp',
+)
 
 subdir('ready')
