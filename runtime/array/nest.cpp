@@ -69,9 +69,12 @@ ArrayId Nest::array(int operand, Element element, std::vector<Expr> extents) {
 }
 
 Number Nest::scalar(int operand, Element element) {
-  Number value{input(slot_name(kReal, operand), in_memory(element))};
-  if (is_complex(element)) value.imag = input(slot_name(kImag, operand), value.type());
-  return convert(value, element);
+  const Type type = part_type(element);
+  // Each new value of an integer input would be analysed anew, so its bits travel as a float's.
+  if (!type.is_float())
+    return convert({bitcast(kI64, input(slot_name(kReal, operand), kF64))}, element);
+  return {input(slot_name(kReal, operand), type),
+          is_complex(element) ? input(slot_name(kImag, operand), type) : nullptr};
 }
 
 Number Nest::load(ArrayId array, const std::vector<Expr>& indexes) {
