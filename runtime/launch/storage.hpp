@@ -1,0 +1,172 @@
+// The bytes under an Array. They have an address on the host, which launches know them by, and may
+// have a buffer on one device, laid out alike. Each byte is current on one side or on both.
+//
+// Any thread may call any function, with or without the GIL; those that may move bytes should be
+// called without it. They throw device::Error if the device fails or has no room, and if it has
+// lost the only copy.
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "memory/pages.hpp"
+#include "memory/spans.hpp"
+#include "memory/workspace.hpp"
+#include "schedule/pin.hpp"
+
+namespace cyoffload::launch {
+
+struct Member;
+struct Runtime;
+using memory::Span;
+
+enum class Use {
+  Read,
+  Write,      // And perhaps read.
+  Overwrite,  // Every byte of the span, and none is read first.
+};
+
+class Storage : public std::enable_shared_from_this<Storage> {
+ public:
+  // Neither side's memory is committed before it is used.
+  static std::shared_ptr<Storage> make(Runtime& runtime, int64_t bytes, bool zeroed = false);
+  // Of another library's buffer, which is released with no lock held. It starts out shared.
+  static std::shared_ptr<Storage> adopt(Runtime& runtime, Member& member,
+                                        std::shared_ptr<device::Buffer> buffer, int64_t bytes);
+  Storage(Runtime& runtime, int64_t bytes, bool zeroed);
+  ~Storage();
+
+  // Aligned to 64 bytes. Read or write there only under a HostAccess.
+  char* host() const { return pages_.data(); }
+  Span all() const { return {0, bytes_}; }
+
+  // Where it lives; null for the host. Host accesses do not change that, but launches may.
+  Member* device() const { return home_; }
+  // Makes all of it current there. A shared one cannot leave its device.
+  void move_to(Member* member);
+
+  // Auto for none. A pin moves nothing until the next launch. `member` is the pin's device, if any.
+  schedule::Pin pin() const;
+  void set_pin(schedule::Pin pin, Member* member);
+
+  // Moves it there, waits for the device, and from then on takes the device's memory as the truth:
+  // each HostAccess fetches anew, and sends back what it changed when it ends.
+  const device::Buffer& share(Member& member);
+  bool shared() const { return shared_; }
+
+ private:
+  friend class HostAccess;
+  friend class DeviceAccess;
+  friend class Operands;
+  friend class Storages;
+
+  struct Hold {
+    Span span;
+    bool writes;
+    std::unique_ptr<char[]> before;  // If shared: the bytes as they were handed out.
+  };
+
+  // These need the lock of the runtime's Storages.
+  void require_intact() const;
+  bool is_held(Span span, Use use) const;
+  void fetch(Span span);
+  int64_t send(Member& member, Span span, Use use);
+  void wrote_on_device(Span span);
+  void leave_device();
+  void begin(Hold& hold, Use use);
+  void end(Hold& hold) noexcept;
+  void write_back(const Hold& hold);
+  const device::Buffer& buffer() const { return foreign_ ? *foreign_ : *loan_.buffer; }
+
+  Runtime& runtime_;
+  const int64_t bytes_;
+  memory::Pages pages_;
+  bool zeroed_;  // Bytes that neither side has written are zeros.
+  std::atomic<bool> shared_ = false;
+  std::atomic<Member*> home_ = nullptr;  // It has the buffer, if there is one.
+  memory::Loan loan_;
+  std::shared_ptr<device::Buffer> foreign_;
+  memory::Spans newer_on_host_, newer_on_device_;
+  std::vector<Hold*> holds_;
+  std::string loss_;  // Why its contents are gone, or empty.
+  schedule::Pin pin_;
+  Member* pinned_ = nullptr;
+  double regret_ = 0;  // The seconds that launches would have saved on the other side.
+};
+
+// While it lives, the span is current on the host, and the next launch sees what is written there.
+// It moves only those bytes of the span that are newer on the device.
+class HostAccess {
+ public:
+  HostAccess(std::shared_ptr<Storage> storage, Span span, Use use);
+  HostAccess(const HostAccess&) = delete;
+  ~HostAccess();
+
+ private:
+  const std::shared_ptr<Storage> storage_;
+  Storage::Hold hold_;
+};
+
+// Sole use of a device's one in-order queue, which all work on storages goes through. The thread
+// must not destroy a storage, or call anything else here, while it lives.
+class DeviceAccess {
+ public:
+  DeviceAccess(Runtime& runtime, Member& member);
+  DeviceAccess(const DeviceAccess&) = delete;
+  ~DeviceAccess();
+
+  // Moves the storage to this device, with the span current for whatever is queued next.
+  const device::Buffer& add(Storage& storage, Span span, Use use);
+  device::Queue& queue();
+  // Call it once the work is queued. It waits only if the host or another library may be looking.
+  void commit();
+  // Waits for all the device's queued work.
+  void wait();
+
+  int64_t bytes_to_device() const { return bytes_to_device_; }
+
+ private:
+  struct Added {
+    Storage* storage;
+    Span span;
+    Use use;
+  };
+
+  Runtime& runtime_;
+  Member& member_;
+  std::unique_lock<std::mutex> lock_;
+  std::vector<Added> added_;
+  int64_t bytes_to_device_ = 0;
+};
+
+// One export through Python's buffer protocol: keep it in `Py_buffer.internal` until the release.
+// It is a HostAccess, unless it is *lent* to a function that cyoffload compiled. That function
+// calls `expose` before anything but a launch can see the bytes.
+class Export {
+ public:
+  Export(std::shared_ptr<Storage> storage, Span span, bool writable);
+
+  // Whether an export made now, on this thread, would be lent. It then moves nothing, and must be
+  // of the storage's own address even if that is shared.
+  static bool lending();
+  static void set_lending(bool lending);
+
+  void expose();
+  const std::shared_ptr<Storage>& storage() const { return storage_; }
+
+ private:
+  const std::shared_ptr<Storage> storage_;
+  const Span span_;
+  const Use use_;
+  std::once_flag exposed_;
+  std::optional<HostAccess> access_;
+};
+
+// Makes every storage current on the host, as far as it can. A forked child has no device.
+void fetch_all_storages(Runtime& runtime) noexcept;
+
+}  // namespace cyoffload::launch
