@@ -81,7 +81,8 @@ schedule::Record Report::describe(std::string_view device, std::string_view reas
           .reason = std::string(reason),
           .iterations = iterations,
           .thread_cap = call_.threads < runtime_.pool.limit() ? call_.threads : 0,
-          .predicted_seconds = predicted_seconds};
+          .predicted_seconds = predicted_seconds,
+          .start = device::monotonic_seconds(start_)};
 }
 
 }  // namespace cyoffload::launch

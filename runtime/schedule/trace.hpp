@@ -7,6 +7,8 @@
 #include <thread>
 #include <vector>
 
+#include "device/timed.hpp"
+
 namespace cyoffload::schedule {
 
 struct Record {
@@ -18,15 +20,18 @@ struct Record {
   int thread_cap = 0;      // From `num_threads=` or OpenMP, if it held threads back; else 0.
   double seconds = 0, predicted_seconds = 0;
   int64_t bytes_to_device = 0, bytes_to_host = 0;
+  double start = 0;  // From `monotonic_seconds`; 0 if the launch has only just ended.
 };
 
 // One line, for the log.
 std::string to_text(const Record& record);
 
 // The open traces. The caller locks.
-class Traces {
+class Traces : device::SpanCollector {
  public:
   using Id = int64_t;
+
+  ~Traces() override;
 
   // A trace sees the launches of the thread that opened it. With `other_threads`, it also sees
   // those of every thread that has no trace of its own.
@@ -37,13 +42,21 @@ class Traces {
 
   // What the trace has seen since the last call.
   std::vector<Record> take(Id id);
+  std::vector<device::Span> take_spans(Id id);
 
  private:
   struct Trace {
     std::thread::id thread;
     bool other_threads;
     std::vector<Record> records;
+    std::vector<device::Span> spans;
   };
+
+  void collect(const device::Span& span, std::thread::id caller) noexcept override;
+  void stop_collecting();
+  template <class Action>
+  void for_each_that_sees(std::thread::id thread, const Action& action);
+
   std::map<Id, Trace> open_;
   Id last_id_ = 0;
 };
