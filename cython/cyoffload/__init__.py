@@ -6,7 +6,7 @@ from ._errors import DeviceError, OffloadError
 TYPE_CHECKING = False  # Importing `typing` would take longer than all the rest.
 if TYPE_CHECKING:
     from ._devices import Device, Problem, device, device_problems, devices
-    from ._trace import Launch, Trace, trace
+    from ._trace import Launch, Span, Trace, trace
 
 __all__ = [
     "Device",
@@ -14,6 +14,7 @@ __all__ = [
     "Launch",
     "OffloadError",
     "Problem",
+    "Span",
     "Trace",
     "device",
     "device_problems",
@@ -24,7 +25,8 @@ __all__ = [
 # Every built module imports this package, and most programs use none of these.
 _LOADED_ON_USE = {
     "._devices": ("Device", "Problem", "device", "device_problems", "devices"),
-    "._trace": ("Launch", "Trace", "trace"),
+    "._trace": ("Launch", "Span", "Trace", "trace"),
+    ".notebook": ("load_ipython_extension", "unload_ipython_extension"),
 }
 
 
