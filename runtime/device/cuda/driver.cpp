@@ -32,6 +32,12 @@ void Driver::check(Result result, const char* action) const {
       fault, fmt::format("CUDA cannot {}: {} (error {}).", action, text ? text : "failed", result));
 }
 
+int Driver::attribute(int device, int which) const {
+  int value = 0;
+  check(device_attribute(&value, which, device), "describe a card");
+  return value;
+}
+
 std::string Driver::uuid_of(int device) const {
   unsigned char bytes[16];
   check(device_uuid(bytes, device), "identify a card");

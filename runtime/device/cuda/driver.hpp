@@ -10,11 +10,47 @@ namespace cyoffload::device::cuda {
 using Result = int;
 using Address = uint64_t;
 using Context = struct ContextTag*;
-using Stream = struct StreamTag*;
+using StreamHandle = struct StreamTag*;
+using Event = struct EventTag*;
 using Module = struct ModuleTag*;
 using Function = struct FunctionTag*;
 
-inline constexpr Result kOutOfMemory = 2, kStubLibrary = 34, kNoDevice = 100;
+inline constexpr Result kOutOfMemory = 2, kStubLibrary = 34, kNoDevice = 100, kNotReady = 600;
+
+// Of a card.
+enum Attribute {
+  kMaxThreads = 1,
+  kMaxGroupShape = 2,  // And the next two.
+  kMaxGroups = 5,      // Likewise.
+  kSharedMemory = 8,
+  kWarpSize = 10,
+  kClockKilohertz = 13,
+  kMultiprocessors = 16,
+  kKernelTimeout = 17,
+  kIntegrated = 18,
+  kComputeMode = 20,
+  kMemoryKilohertz = 36,
+  kBusBits = 37,
+  kMajor = 75,
+  kMinor = 76,
+  kFloatToDoubleSpeed = 87,
+  kSharedMemoryOnRequest = 97,
+};
+
+// CUDA_MEMCPY2D.
+struct RowCopy {
+  enum Memory : unsigned { kHost = 1, kDevice = 2 };
+  struct End {
+    size_t column = 0, row = 0;
+    Memory memory = kHost;
+    const void* host = nullptr;
+    Address device = 0;
+    void* array = nullptr;
+    size_t pitch = 0;
+  };
+  End from, to;
+  size_t bytes = 0, rows = 0;
+};
 
 // The member's name, the library's symbol, and the parameters.
 #define CYOFFLOAD_CUDA_FUNCTIONS(X)                                                               \
@@ -34,18 +70,27 @@ inline constexpr Result kOutOfMemory = 2, kStubLibrary = 34, kNoDevice = 100;
   X(free, cuMemFree_v2, Address)                                                                  \
   X(allocate_pinned, cuMemHostAlloc, void**, size_t, unsigned)                                    \
   X(free_pinned, cuMemFreeHost, void*)                                                            \
-  X(create_stream, cuStreamCreate, Stream*, unsigned)                                             \
-  X(destroy_stream, cuStreamDestroy_v2, Stream)                                                   \
-  X(wait, cuStreamSynchronize, Stream)                                                            \
-  X(upload, cuMemcpyHtoDAsync_v2, Address, const void*, size_t, Stream)                           \
-  X(download, cuMemcpyDtoHAsync_v2, void*, Address, size_t, Stream)                               \
-  X(fill, cuMemsetD8Async, Address, unsigned char, size_t, Stream)                                \
+  X(create_stream, cuStreamCreate, StreamHandle*, unsigned)                                       \
+  X(destroy_stream, cuStreamDestroy_v2, StreamHandle)                                             \
+  X(wait, cuStreamSynchronize, StreamHandle)                                                      \
+  X(upload, cuMemcpyHtoDAsync_v2, Address, const void*, size_t, StreamHandle)                     \
+  X(download, cuMemcpyDtoHAsync_v2, void*, Address, size_t, StreamHandle)                         \
+  X(copy, cuMemcpyDtoDAsync_v2, Address, Address, size_t, StreamHandle)                           \
+  X(copy_rows, cuMemcpy2DAsync_v2, const RowCopy*, StreamHandle)                                  \
+  X(pointer_attributes, cuPointerGetAttributes, unsigned, const int*, void**, Address)            \
+  X(create_event, cuEventCreate, Event*, unsigned)                                                \
+  X(destroy_event, cuEventDestroy_v2, Event)                                                      \
+  X(record, cuEventRecord, Event, StreamHandle)                                                   \
+  X(elapsed, cuEventElapsedTime, float*, Event, Event)                                            \
+  X(wait_for_event, cuStreamWaitEvent, StreamHandle, Event, unsigned)                             \
+  X(fill, cuMemsetD8Async, Address, unsigned char, size_t, StreamHandle)                          \
   X(load_module, cuModuleLoadData, Module*, const void*)                                          \
   X(unload_module, cuModuleUnload, Module)                                                        \
   X(find_function, cuModuleGetFunction, Function*, Module, const char*)                           \
   X(function_attribute, cuFuncGetAttribute, int*, int, Function)                                  \
+  X(set_function_attribute, cuFuncSetAttribute, Function, int, int)                               \
   X(launch, cuLaunchKernel, Function, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, \
-    unsigned, Stream, void**, void**)
+    unsigned, StreamHandle, void**, void**)
 
 struct Driver {
   explicit Driver(const std::string& library);
@@ -53,6 +98,7 @@ struct Driver {
   // Throws an Error unless the result is success. `action` follows "cannot".
   void check(Result result, const char* action) const;
 
+  int attribute(int device, int which) const;
   std::string uuid_of(int device) const;
 
 #define CYOFFLOAD_DECLARE(name, symbol, ...) Result (*name)(__VA_ARGS__);

@@ -10,20 +10,6 @@
 namespace cyoffload::device::cuda {
 namespace {
 
-enum Attribute {
-  kMaxThreads = 1,
-  kSharedMemory = 8,
-  kClockKilohertz = 13,
-  kMultiprocessors = 16,
-  kKernelTimeout = 17,
-  kIntegrated = 18,
-  kComputeMode = 20,
-  kMemoryKilohertz = 36,
-  kBusBits = 37,
-  kMajor = 75,
-  kMinor = 76,
-  kFloatToDoubleSpeed = 87,
-};
 constexpr int kProhibitedMode = 2;
 constexpr int kOldestDriver = 12;
 constexpr int kOldestArchitectureOf13 = 75;
@@ -61,31 +47,25 @@ class Inspection {
             "Unset it, or name a card in it."};
   }
 
-  int attribute(int device, Attribute which) const {
-    int value = 0;
-    driver_.check(driver_.device_attribute(&value, which, device), "describe a card");
-    return value;
-  }
-
   Info describe(int device) const {
     char name[256] = "";
     size_t memory = 0;
     driver_.check(driver_.device_name(name, sizeof name - 1, device), "name a card");
     driver_.check(driver_.device_memory(&memory, device), "describe a card");
     Info info{.kind = "cuda", .description = name, .uuid = driver_.uuid_of(device)};
-    info.target.max_group_size = attribute(device, kMaxThreads);
-    info.target.group_memory = attribute(device, kSharedMemory);
-    info.target.compute_units = attribute(device, kMultiprocessors);
+    info.target.max_group_size = driver_.attribute(device, kMaxThreads);
+    info.target.group_memory = driver_.attribute(device, kSharedMemory);
+    info.target.compute_units = driver_.attribute(device, kMultiprocessors);
     info.identity = fmt::format("cuda {}, {}, {} units", version_, name, info.target.compute_units);
     info.memory = info.max_buffer = memory;
     info.max_argument_bytes = 4096;
-    info.clock_hz = 1e3 * attribute(device, kClockKilohertz);
+    info.clock_hz = 1e3 * driver_.attribute(device, kClockKilohertz);
     // Memory transfers twice in each cycle.
     info.memory_bandwidth =
-        2e3 * attribute(device, kMemoryKilohertz) * attribute(device, kBusBits) / 8;
-    info.float_to_double_speed = attribute(device, kFloatToDoubleSpeed);
-    info.shares_host_memory = attribute(device, kIntegrated);
-    info.has_watchdog = attribute(device, kKernelTimeout);
+        2e3 * driver_.attribute(device, kMemoryKilohertz) * driver_.attribute(device, kBusBits) / 8;
+    info.float_to_double_speed = driver_.attribute(device, kFloatToDoubleSpeed);
+    info.shares_host_memory = driver_.attribute(device, kIntegrated);
+    info.has_watchdog = driver_.attribute(device, kKernelTimeout);
     return info;
   }
 
@@ -123,9 +103,9 @@ class Inspection {
     driver_.check(driver_.device_at(&device, index), "find a card");
     Card card{.info = describe(device), .driver = library_, .index = index, .number = index};
     card.is_nvidia = true;
-    card.architecture = 10 * attribute(device, kMajor) + attribute(device, kMinor);
+    card.architecture = 10 * driver_.attribute(device, kMajor) + driver_.attribute(device, kMinor);
     std::string unsuitable = "NVRTC, NVIDIA's run-time compiler, was not found";
-    if (attribute(device, kComputeMode) == kProhibitedMode) {
+    if (driver_.attribute(device, kComputeMode) == kProhibitedMode) {
       report_.problems.push_back({card.info.description + " is in prohibited mode.",
                                   "Ask its administrator to change the compute mode."});
     } else if (choose_compiler(card, unsuitable)) {

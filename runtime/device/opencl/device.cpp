@@ -1,97 +1,13 @@
 #include <fmt/core.h>
 
-#include <utility>
-
 #include "device/kernel_cache.hpp"
 #include "device/lazy.hpp"
-#include "device/opencl/driver.hpp"
 #include "device/opencl/opencl.hpp"
-#include "device/opencl/spinning_mutex.hpp"
+#include "device/opencl/program.hpp"
+#include "device/opencl/queue.hpp"
 
 namespace cyoffload::device::opencl {
 namespace {
-
-template <auto kRelease>
-struct Release {
-  template <class Handle>
-  void operator()(Handle handle) const {
-    if (drivers_usable()) (api_of(handle).*kRelease)(handle);
-  }
-};
-using ContextHandle = std::unique_ptr<_cl_context, Release<&Api::clReleaseContext>>;
-using QueueHandle = std::unique_ptr<_cl_command_queue, Release<&Api::clReleaseCommandQueue>>;
-using MemoryHandle = std::unique_ptr<_cl_mem, Release<&Api::clReleaseMemObject>>;
-using ProgramHandle = std::unique_ptr<_cl_program, Release<&Api::clReleaseProgram>>;
-using KernelHandle = std::unique_ptr<_cl_kernel, Release<&Api::clReleaseKernel>>;
-using EventHandle = std::unique_ptr<_cl_event, Release<&Api::clReleaseEvent>>;
-
-// For the calls that return what they make, and put their result in a last parameter.
-template <class Function, class... Arguments>
-auto create(const char* action, Function function, Arguments... arguments) {
-  require_drivers();
-  cl_int result = CL_SUCCESS;
-  const auto made = function(arguments..., &result);
-  check(result, action);
-  return made;
-}
-
-cl_device_id find_device(const Card& card) {
-  const std::vector<cl_platform_id> platforms = platforms_of(card.driver);
-  if (card.platform < std::ssize(platforms)) {
-    const std::vector<cl_device_id> devices = devices_of(platforms[card.platform]);
-    if (card.index < std::ssize(devices) &&
-        device_text(devices[card.index], CL_DEVICE_NAME) == card.info.description) {
-      return devices[card.index];
-    }
-  }
-  throw Error(Fault::Lost, card.info.description + " has gone since it was listed.");
-}
-
-// A context for one device, so that its failure costs no other.
-struct Session {
-  explicit Session(const Card& card) : device(find_device(card)), api(api_of(device)) {
-    const cl_context_properties properties[] = {
-        CL_CONTEXT_PLATFORM, device_value<cl_context_properties>(device, CL_DEVICE_PLATFORM), 0};
-    context.reset(
-        create("open the device", api.clCreateContext, properties, 1, &device, nullptr, nullptr));
-    mapping_queue = make_queue();
-    if (card.info.is_cpu) only_queue = make_queue();
-  }
-
-  QueueHandle make_queue() const {
-    if (only_queue) {
-      require_drivers();
-      check(api.clRetainCommandQueue(only_queue.get()), "create a queue");
-      return QueueHandle(only_queue.get());
-    }
-    return QueueHandle(
-        create("create a queue", api.clCreateCommandQueue, context.get(), device, 0));
-  }
-
-  MemoryHandle allocate(cl_mem_flags flags, int64_t bytes, const char* host = nullptr) const {
-    return MemoryHandle(create("allocate memory", api.clCreateBuffer, context.get(), flags, bytes,
-                               const_cast<char*>(host)));
-  }
-
-  cl_device_id device;
-  const Api& api;
-  ContextHandle context;
-  QueueHandle mapping_queue;
-  // A CPU gains nothing from two kernels at once, and PoCL can abort if their sizes differ.
-  QueueHandle only_queue;
-  // A kernel object holds one set of arguments, and threads that meet in the driver go to sleep.
-  mutable SpinningMutex enqueueing;
-};
-
-struct OpenClBuffer final : Buffer {
-  OpenClBuffer(MemoryHandle memory, int64_t bytes) : memory(std::move(memory)), bytes(bytes) {}
-  MemoryHandle memory;
-  int64_t bytes;
-};
-
-cl_mem memory_of(const Buffer& buffer) {
-  return static_cast<const OpenClBuffer&>(buffer).memory.get();
-}
 
 // Drivers pin a buffer that they allocate on the host. It stays mapped, and no kernel uses it.
 class OpenClPinned final : public Pinned {
@@ -118,112 +34,6 @@ class OpenClPinned final : public Pinned {
   void* data_;
 };
 
-struct OpenClProgram final : Program {
-  OpenClProgram(const Session& session, cl_program program, const std::string& entry)
-      : kernel(create("find the kernel", session.api.clCreateKernel, program, entry.c_str())) {
-    check(session.api.clGetKernelWorkGroupInfo(kernel.get(), session.device,
-                                               CL_KERNEL_WORK_GROUP_SIZE, sizeof max_threads,
-                                               &max_threads, nullptr),
-          "describe a kernel");
-  }
-  int max_group_size() const override { return static_cast<int>(max_threads); }
-
-  KernelHandle kernel;
-  size_t max_threads = 0;
-};
-
-class OpenClQueue final : public Queue {
- public:
-  explicit OpenClQueue(const Session& session)
-      : api_(session.api), enqueueing_(session.enqueueing), queue_(session.make_queue()) {}
-
-  void upload(const Buffer& to, int64_t offset, const char* from, int64_t bytes) override {
-    const auto turn = take_turn();
-    enqueue("copy to the device", api_.clEnqueueWriteBuffer, memory_of(to), CL_FALSE, offset, bytes,
-            from);
-  }
-
-  void download(char* to, const Buffer& from, int64_t offset, int64_t bytes) override {
-    const auto turn = take_turn();
-    enqueue("copy from the device", api_.clEnqueueReadBuffer, memory_of(from), CL_FALSE, offset,
-            bytes, to);
-  }
-
-  void fill(const Buffer& buffer, int64_t offset, int64_t bytes, uint8_t value) override {
-    const auto turn = take_turn();
-    enqueue("fill memory", api_.clEnqueueFillBuffer, memory_of(buffer), &value, 1, offset, bytes);
-  }
-
-  void launch(const Program& program, const compile::Shape& shape,
-              std::span<const Argument> arguments) override {
-    size_t global[3], local[3];
-    for (int axis = 0; axis < 3; ++axis) {
-      local[axis] = shape.group_size[axis];
-      global[axis] = shape.groups[axis] * local[axis];
-    }
-    const auto& built = static_cast<const OpenClProgram&>(program);
-    const auto turn = take_turn();
-    for (cl_uint index = 0; const Argument& argument : arguments) {
-      set_argument(built.kernel.get(), index++, argument);
-    }
-    enqueue("launch a kernel", api_.clEnqueueNDRangeKernel, built.kernel.get(), 3, nullptr, global,
-            local);
-  }
-
-  // Only a command's event tells whether it failed.
-  void wait() override {
-    require_drivers();
-    const std::vector<MemoryHandle> parts = std::exchange(parts_, {});
-    const std::vector<EventHandle> events = std::exchange(events_, {});
-    check(api_.clFinish(queue_.get()), "finish its work");
-    for (const EventHandle& event : events) {
-      cl_int status = CL_COMPLETE;
-      check(api_.clGetEventInfo(event.get(), CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status,
-                                &status, nullptr),
-            "finish its work");
-      check(std::min(status, CL_SUCCESS), "finish its work");
-    }
-  }
-
- private:
-  std::unique_lock<SpinningMutex> take_turn() {
-    require_drivers();
-    return std::unique_lock(enqueueing_);
-  }
-
-  template <class Function, class... Arguments>
-  void enqueue(const char* action, Function function, Arguments... arguments) {
-    cl_event event = nullptr;
-    check(function(queue_.get(), arguments..., 0, nullptr, &event), action);
-    events_.emplace_back(event);
-    check(api_.clFlush(queue_.get()), action);
-  }
-
-  cl_mem part_of(const Argument& argument) {
-    const auto& buffer = static_cast<const OpenClBuffer&>(*argument.buffer);
-    if (argument.bytes == buffer.bytes) return buffer.memory.get();
-    const cl_buffer_region region{static_cast<size_t>(argument.offset),
-                                  static_cast<size_t>(argument.bytes)};
-    return parts_
-        .emplace_back(create("divide a buffer", api_.clCreateSubBuffer, buffer.memory.get(), 0,
-                             CL_BUFFER_CREATE_TYPE_REGION, &region))
-        .get();
-  }
-
-  void set_argument(cl_kernel kernel, cl_uint index, const Argument& argument) {
-    const cl_mem memory = argument.buffer ? part_of(argument) : nullptr;
-    check(memory ? api_.clSetKernelArg(kernel, index, sizeof memory, &memory)
-                 : api_.clSetKernelArg(kernel, index, sizeof argument.scalar, &argument.scalar),
-          "pass an argument");
-  }
-
-  const Api& api_;
-  SpinningMutex& enqueueing_;
-  QueueHandle queue_;
-  std::vector<MemoryHandle> parts_;  // Both are of the commands since the last wait.
-  std::vector<EventHandle> events_;
-};
-
 class OpenClDevice final : public Device {
  public:
   // A driver for the CPU compiles a second time to give a binary, and has a cache of its own.
@@ -246,7 +56,14 @@ class OpenClDevice final : public Device {
         session().allocate(CL_MEM_READ_ONLY | CL_MEM_USE_HOST_PTR, bytes, host), bytes);
   }
 
-  std::unique_ptr<Queue> make_queue() override { return std::make_unique<OpenClQueue>(session()); }
+  std::unique_ptr<Buffer> wrap(void* handle) override {
+    const auto memory = static_cast<cl_mem>(handle);
+    check(session().api.clRetainMemObject(memory), "share a buffer");
+    return std::make_unique<OpenClBuffer>(MemoryHandle(memory),
+                                          memory_value<size_t>(memory, CL_MEM_SIZE));
+  }
+
+  std::unique_ptr<Queue> make_queue() override { return opencl::make_queue(session()); }
 
   std::unique_ptr<Program> build(const Source& source) override {
     const DriverWork work;

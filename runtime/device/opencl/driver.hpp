@@ -44,4 +44,12 @@ T device_value(cl_device_id device, cl_device_info name) {
   return value;
 }
 
+template <class T>
+T memory_value(cl_mem memory, cl_mem_info name) {
+  T value{};
+  check(api_of(memory).clGetMemObjectInfo(memory, name, sizeof(T), &value, nullptr),
+        "describe a buffer");
+  return value;
+}
+
 }  // namespace cyoffload::device::opencl

@@ -7,6 +7,8 @@
 
 namespace {
 
+constexpr int kNotSupported = 801;
+
 int primary_context;
 pid_t started_in = 0;
 bool unloading = false;
@@ -93,5 +95,14 @@ int cuModuleGetFunction(void** function, void* module, const char*) {
   return give(function, module);
 }
 int cuFuncGetAttribute(int* value, int, void*) { return give(value, 1024); }
+int cuFuncSetAttribute() { return require_context(); }
 int cuLaunchKernel() { return require_context(); }
+int cuMemcpyDtoDAsync_v2(void* to, void* from, size_t n, void*) { return copy(to, from, n); }
+int cuMemcpy2DAsync_v2() { return kNotSupported; }
+int cuPointerGetAttributes() { return kNotSupported; }
+int cuEventCreate(void** event, unsigned) { return allocate(event, 1); }
+int cuEventDestroy_v2(void* event) { return release(event); }
+int cuEventRecord() { return require_context(); }
+int cuEventElapsedTime(float* milliseconds, void*, void*) { return give(milliseconds, 1.0F); }
+int cuStreamWaitEvent() { return require_context(); }
 }

@@ -44,6 +44,11 @@ class FaultyDevice final : public device::Device {
     return std::make_unique<CountedBuffer>(*this, std::move(buffer), 0);
   }
 
+  std::unique_ptr<device::Buffer> wrap(void* handle) override {
+    announce("wrap");
+    return std::make_unique<CountedBuffer>(*this, real_.wrap(handle), 0);
+  }
+
   std::unique_ptr<device::Queue> make_queue() override {
     announce("make_queue");
     return std::make_unique<WatchedQueue>(*this, real_.make_queue());
@@ -67,6 +72,7 @@ class FaultyDevice final : public device::Device {
       owner.peak_memory = std::max<int64_t>(owner.peak_memory, owner.memory_in_use += bytes);
     }
     ~CountedBuffer() override { owner.memory_in_use -= bytes; }
+    void* handle() const override { return real->handle(); }
 
     FaultyDevice& owner;
     std::unique_ptr<Buffer> real;
@@ -77,29 +83,36 @@ class FaultyDevice final : public device::Device {
     return *static_cast<const CountedBuffer&>(buffer).real;
   }
 
+  static device::Place unwrap(device::Place place) {
+    if (place.buffer) place.buffer = &unwrap(*place.buffer);
+    return place;
+  }
+
   struct LimitedProgram final : device::Program {
-    LimitedProgram(std::unique_ptr<Program> real, int limit)
-        : real(std::move(real)), limit(limit) {}
-    int max_group_size() const override { return std::min(limit, real->max_group_size()); }
+    LimitedProgram(std::unique_ptr<Program> built, int limit)
+        : real(std::move(built)), lowered(real->limits()) {
+      lowered.max_group_size = std::min(limit, lowered.max_group_size);
+    }
+    const device::Limits& limits() const override { return lowered; }
+    const device::Signature* signature() const override { return real->signature(); }
 
     std::unique_ptr<Program> real;
-    int limit;
+    device::Limits lowered;
   };
+
+  static const device::Program& unwrap(const device::Program& program) {
+    return *static_cast<const LimitedProgram&>(program).real;
+  }
 
   struct WatchedQueue final : device::Queue {
     WatchedQueue(FaultyDevice& owner, std::unique_ptr<Queue> real)
         : owner(owner), real(std::move(real)) {}
 
-    void upload(const device::Buffer& to, int64_t offset, const char* from,
-                int64_t bytes) override {
-      owner.announce("upload");
-      owner.uploaded += bytes;
-      real->upload(unwrap(to), offset, from, bytes);
-    }
-
-    void download(char* to, const device::Buffer& from, int64_t offset, int64_t bytes) override {
-      owner.announce("download");
-      real->download(to, unwrap(from), offset, bytes);
+    void copy(const device::Place& to, const device::Place& from, int64_t bytes,
+              int64_t rows) override {
+      owner.announce(!from.buffer ? "upload" : !to.buffer ? "download" : "copy");
+      if (!from.buffer) owner.uploaded += bytes * rows;
+      real->copy(unwrap(to), unwrap(from), bytes, rows);
     }
 
     void fill(const device::Buffer& buffer, int64_t offset, int64_t bytes, uint8_t value) override {
@@ -109,6 +122,17 @@ class FaultyDevice final : public device::Device {
 
     void launch(const device::Program& program, const compile::Shape& shape,
                 std::span<const device::Argument> arguments) override {
+      real->launch(unwrap(program), shape, note_launch(shape, arguments));
+    }
+
+    std::unique_ptr<device::Timing> launch_timed(
+        const device::Program& program, const compile::Shape& shape,
+        std::span<const device::Argument> arguments) override {
+      return real->launch_timed(unwrap(program), shape, note_launch(shape, arguments));
+    }
+
+    std::vector<device::Argument> note_launch(const compile::Shape& shape,
+                                              std::span<const device::Argument> arguments) {
       owner.announce("launch");
       ++owner.launches;
       owner.largest_group =
@@ -117,7 +141,7 @@ class FaultyDevice final : public device::Device {
       for (device::Argument& argument : unwrapped) {
         if (argument.buffer) argument.buffer = &unwrap(*argument.buffer);
       }
-      real->launch(*static_cast<const LimitedProgram&>(program).real, shape, unwrapped);
+      return unwrapped;
     }
 
     // As on a real device, nothing is still running when a wait reports a failure.
@@ -125,6 +149,10 @@ class FaultyDevice final : public device::Device {
       real->wait();
       owner.announce("wait");
     }
+
+    device::Stream stream() const override { return real->stream(); }
+    void follow(const device::Stream& other) override { real->follow(other); }
+    void precede(const device::Stream& other) override { real->precede(other); }
 
     FaultyDevice& owner;
     std::unique_ptr<Queue> real;

@@ -65,6 +65,7 @@ class Disguised : public device::Device {
     return real_.allocate_pinned(bytes);
   }
   std::unique_ptr<device::Buffer> borrow(const char*, int64_t) override { return nullptr; }
+  std::unique_ptr<device::Buffer> wrap(void* handle) override { return real_.wrap(handle); }
   std::unique_ptr<device::Queue> make_queue() override { return real_.make_queue(); }
   std::unique_ptr<device::Program> build(const device::Source& source) override {
     ++builds;

@@ -1,0 +1,39 @@
+#include "device/opencl/program.hpp"
+
+#include <limits>
+
+namespace cyoffload::device::opencl {
+namespace {
+
+using Sizes = std::array<int64_t, 3>;
+static_assert(sizeof(size_t) == sizeof(int64_t));
+
+Limits limits_of(cl_kernel kernel, cl_device_id device) {
+  const auto query = [&]<class T>(cl_kernel_work_group_info name, T value) {
+    check(api_of(kernel).clGetKernelWorkGroupInfo(kernel, device, name, sizeof value, &value,
+                                                  nullptr),
+          "describe a kernel");
+    return value;
+  };
+  const auto number = [&](cl_kernel_work_group_info name) { return query(name, int64_t{}); };
+  const auto shape = device_value<std::array<int64_t, 8>>(device, CL_DEVICE_MAX_WORK_ITEM_SIZES);
+  constexpr int64_t kAny = std::numeric_limits<int64_t>::max();
+  return {
+      .max_group_size = static_cast<int>(number(CL_KERNEL_WORK_GROUP_SIZE)),
+      .group_multiple = static_cast<int>(number(CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE)),
+      .max_group_shape = {shape[0], shape[1], shape[2]},
+      .max_groups = {kAny, kAny, kAny},
+      .required_group_shape = query(CL_KERNEL_COMPILE_WORK_GROUP_SIZE, Sizes{}),
+      .private_bytes = number(CL_KERNEL_PRIVATE_MEM_SIZE),
+      .local_bytes = number(CL_KERNEL_LOCAL_MEM_SIZE),
+      .max_local_bytes = device_value<cl_long>(device, CL_DEVICE_LOCAL_MEM_SIZE),
+  };
+}
+
+}  // namespace
+
+OpenClProgram::OpenClProgram(const Session& session, cl_program program, const std::string& entry)
+    : kernel_(create("find the kernel", session.api.clCreateKernel, program, entry.c_str())),
+      limits_(limits_of(kernel_.get(), session.device)) {}
+
+}  // namespace cyoffload::device::opencl
