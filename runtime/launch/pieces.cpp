@@ -20,21 +20,22 @@ constexpr int64_t kStagedBytes = 256 << 20;
 constexpr int64_t kMostPieces = 1 << 16;
 constexpr int kKernelsAtOnce = 4;      // What a GPU can be trusted to run side by side.
 constexpr int kThreadsPerUnit = 1024;  // Keep a compute unit busy.
-constexpr int64_t kWidestAccess = 16;  // Even an empty span has this much.
+constexpr int64_t kWidestAccess = 16;  // Even an empty portion has this much.
 
 int64_t divide_up(int64_t a, int64_t b) { return a / b + (a % b != 0); }
 
-// Lays spans one after another.
+// Lays portions one after another.
 class Layout {
  public:
   explicit Layout(int64_t alignment) : alignment_(alignment) {}
 
   int64_t size() const { return size_; }
 
-  Span add(int64_t bytes) {
-    const Span span{size_, std::max<int64_t>(divide_up(bytes, kWidestAccess), 1) * kWidestAccess};
-    size_ = divide_up(span.end(), alignment_) * alignment_;
-    return span;
+  Portion add(int64_t bytes) {
+    const Portion portion{size_,
+                          std::max<int64_t>(divide_up(bytes, kWidestAccess), 1) * kWidestAccess};
+    size_ = divide_up(portion.end(), alignment_) * alignment_;
+    return portion;
   }
 
  private:

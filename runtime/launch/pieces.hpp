@@ -11,7 +11,7 @@
 namespace cyoffload::launch {
 
 // Bytes of a buffer.
-struct Span {
+struct Portion {
   int64_t offset = 0, bytes = 0;
 
   int64_t end() const { return offset + bytes; }
@@ -21,7 +21,7 @@ struct Span {
 struct Section {
   ir::ArrayId array;
   analysis::Footprint footprint;
-  Span data, marks;
+  Portion data, marks;
 };
 
 // Iterations that one kernel runs. Its buffer is ordered so that one copy each way is enough.
@@ -29,10 +29,10 @@ struct Piece {
   int64_t begin = 0, end = 0;
   compile::Shape shape;
   std::vector<Section> sections;
-  Span status, state, scratch;
-  Span marks;     // Of all sections.
-  Span sent;      // It starts the buffer, and ends with the status word.
-  Span received;  // It includes the status word and the state.
+  Portion status, state, scratch;
+  Portion marks;     // Of all sections.
+  Portion sent;      // It starts the buffer, and ends with the status word.
+  Portion received;  // It includes the status word and the state.
   int64_t bytes = 0;
 };
 

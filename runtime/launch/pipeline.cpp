@@ -21,12 +21,12 @@ const Section* find_section(std::span<const Section> sections, ir::ArrayId array
   return found == sections.end() ? nullptr : &*found;
 }
 
-device::Argument part(const device::Buffer& buffer, Span span) {
-  return {&buffer, span.offset, span.bytes};
+device::Argument part(const device::Buffer& buffer, Portion portion) {
+  return {&buffer, portion.offset, portion.bytes};
 }
 
 // The status word and then the state.
-Span results_of(const Piece& piece) {
+Portion results_of(const Piece& piece) {
   return {piece.status.offset, piece.state.end() - piece.status.offset};
 }
 
@@ -188,24 +188,24 @@ bool Pipeline::is_good(size_t number) {
 bool Pipeline::receive(const Piece& piece, Progress& progress) const {
   memory::Lane& lane = *progress.lane;
   lane.queue().wait();
-  const Span span = results_of(piece);
+  const Portion portion = results_of(piece);
   std::vector<char> fetched;
   const char* results;
   if (plan_.staged) {
-    fetched.resize(span.bytes);
-    const analysis::Box box{.run = span.bytes};
-    const memory::Copy copy{&box, fetched.data(), span.offset};
+    fetched.resize(portion.bytes);
+    const analysis::Box box{.run = portion.bytes};
+    const memory::Copy copy{&box, fetched.data(), portion.offset};
     memory::download(setting_.workspace, setting_.request.team, lane.buffer(), {&copy, 1});
     results = fetched.data();
   } else {
-    results = lane.slot(piece.received.end()) + span.offset;
+    results = lane.slot(piece.received.end()) + portion.offset;
   }
   int32_t status;
   std::memcpy(&status, results, sizeof status);
   if (status != 0) return false;
   progress.state =
       fold_groups(*setting_.blueprint.facts.region, piece.shape,
-                  results + (piece.state.offset - span.offset), setting_.request.variables);
+                  results + (piece.state.offset - portion.offset), setting_.request.variables);
   if (plan_.staged) receive_staged(piece, lane.buffer());
   return true;
 }
