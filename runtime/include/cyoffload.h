@@ -72,6 +72,9 @@ typedef struct cyoffload_region {
   /* Regions of their own that look at the data before a launch, or null: docs/ir.md. */
   const struct cyoffload_region *inspector, *search;
   double tiny_cycles; /* With less work than this the module runs the original loop unasked. */
+  /* Until `pass_until`, in nanoseconds of CLOCK_MONOTONIC_COARSE, less than this is tiny too. */
+  volatile double pass_work;
+  volatile int64_t pass_until;
 } cyoffload_region;
 
 /* Runs body(context, thread) on up to `threads` threads of the module's OpenMP team. */
@@ -83,6 +86,7 @@ typedef void (*cyoffload_team)(int32_t threads, void (*body)(void* context, int3
 typedef struct cyoffload_scope {
   void* state;     /* The runtime's. Not null: call `show` before the host can see any array. */
   int32_t watched; /* Not 0: even the tiniest launch must enter the runtime. */
+  int32_t raises;  /* Not 0: the module asks for `lending->failure` as the scope ends. */
 } cyoffload_scope;
 
 /* One launch. */
@@ -97,7 +101,25 @@ typedef struct cyoffload_call {
   int32_t can_raise;      /* Not 0: the calling function can propagate CYOFFLOAD_RAISED. */
   cyoffload_scope* scope; /* Null outside one. */
   double repeats;         /* How often its scope will make this launch in all; 0 if unknown. */
+  double work;            /* The module's estimate, in cycles; 0 if it made none. */
+  /* Not 0: run nothing, as there are no arguments. CYOFFLOAD_DONE means not pinned off. */
+  int32_t only_asks;
+  int32_t lent_count;
+  void* const* lent; /* The `Py_buffer.internal` of each Array that the loop has a view of. */
 } cyoffload_call;
+
+/* An Array's buffer that is *lent* may be stale on the host. Only launches may use it unannounced.
+   `lent` is its `Py_buffer.internal`. The functions that return a number give 0 for success. */
+typedef struct cyoffload_lending {
+  /* While this is set, the buffers that this thread takes from Arrays are lent. */
+  void (*set)(int32_t lending);
+  /* Makes it an ordinary buffer, for good. */
+  int32_t (*expose)(void* lent);
+  /* The host may use these bytes until the next launch that names `lent`. Null means all. */
+  int32_t (*touch)(void* lent, const void* address, int64_t bytes, int32_t writes);
+  /* Once: why data that this thread needed was lost, for a DeviceError. Otherwise null. */
+  const char* (*failure)(void);
+} cyoffload_lending;
 
 typedef struct cyoffload_table {
   uint32_t size; /* Of this struct, as the runtime knows it. */
@@ -107,6 +129,7 @@ typedef struct cyoffload_table {
   void (*finish)(cyoffload_region* region, cyoffload_call* call);
   /* Makes host memory current. With `ending`, also frees the scope's state. */
   void (*show)(cyoffload_scope* scope, int32_t ending);
+  const cyoffload_lending* lending;
 } cyoffload_table;
 
 #define CYOFFLOAD_CAPSULE "cyoffload._runtime.table"

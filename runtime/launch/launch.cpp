@@ -43,6 +43,7 @@ class Launch {
 
   int32_t run() {
     if (choose_pin() == Pin::Kind::Off) return leave_to_stock(CYOFFLOAD_STOCK, "pinned off.");
+    if (call_.size > offsetof(cyoffload_call, only_asks) && call_.only_asks) return CYOFFLOAD_DONE;
     if (!loaded_.obstacle().empty()) return leave_to_stock(module_.fallback, loaded_.obstacle());
     if (call_.size > sizeof call_) {
       return leave_to_stock(module_.fallback, for_newer_runtime("its interface differs"));
