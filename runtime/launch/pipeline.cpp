@@ -117,12 +117,13 @@ void Pipeline::advance(Progress& progress, const Step& step) {
 void Pipeline::start(size_t number, memory::Lane& lane) {
   progress_[number].lane = &lane;
   advance(progress_[number], [&] {
-    send(plan_.pieces[number], lane);
+    send(plan_.pieces[number], progress_[number]);
     return Stage::Sent;
   });
 }
 
-void Pipeline::send(const Piece& piece, memory::Lane& lane) const {
+void Pipeline::send(const Piece& piece, Progress& progress) const {
+  memory::Lane& lane = *progress.lane;
   device::Queue& queue = lane.queue();
   const device::Buffer& buffer = lane.buffer();
   char* slot = plan_.staged ? nullptr : lane.slot(piece.received.end());
@@ -130,6 +131,7 @@ void Pipeline::send(const Piece& piece, memory::Lane& lane) const {
     upload(piece.sections, buffer);
     queue.fill(buffer, piece.status.offset, piece.status.bytes, 0);
   } else {
+    const device::Timed timed(device::Activity::Upload, caller_);
     for (const Section& section : piece.sections) {
       if (!transfer_of(section).upload) continue;
       const memory::Copy copy = copy_of(section);
@@ -145,6 +147,7 @@ void Pipeline::send(const Piece& piece, memory::Lane& lane) const {
   for (const compile::Parameter& parameter : setting_.blueprint.kernel.parameters) {
     arguments.push_back(argument_for(parameter, piece, buffer));
   }
+  progress.kernel.emplace(device::Activity::Kernel, caller_);
   queue.launch(setting_.program, piece.shape, arguments);
   if (!plan_.staged) {
     const auto [offset, bytes] = piece.received;
@@ -158,6 +161,7 @@ void Pipeline::finish(size_t number) {
   }
   good_up_to_ = number + 1;
   if (plan_.staged) return;
+  const device::Timed timed(device::Activity::Download, caller_);
   const Piece& piece = plan_.pieces[number];
   const char* slot = progress_[number].lane->slot(piece.received.end());
   for (const Section& section : piece.sections) {
@@ -188,7 +192,12 @@ bool Pipeline::is_good(size_t number) {
 bool Pipeline::receive(const Piece& piece, Progress& progress) const {
   memory::Lane& lane = *progress.lane;
   lane.queue().wait();
+<<<<<<< ours
   const Portion portion = results_of(piece);
+=======
+  progress.kernel.reset();
+  const Span span = results_of(piece);
+>>>>>>> theirs
   std::vector<char> fetched;
   const char* results;
   if (plan_.staged) {

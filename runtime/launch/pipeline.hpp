@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "cpu/signals.hpp"
+#include "device/timed.hpp"
 #include "launch/on_device.hpp"
 #include "launch/pieces.hpp"
 #include "memory/staging.hpp"
@@ -50,8 +51,9 @@ class Pipeline {
   struct Progress {
     std::atomic<Stage> stage{Stage::Unsent};
     memory::Lane* lane = nullptr;
-    std::exception_ptr failure;    // With Bad. Null if it was the status word.
-    std::vector<ir::Value> state;  // With Good.
+    std::exception_ptr failure;           // With Bad. Null if it was the status word.
+    std::vector<ir::Value> state;         // With Good.
+    std::optional<device::Timed> kernel;  // From when it is queued until it is seen to end.
   };
 
   void prepare();
@@ -60,7 +62,7 @@ class Pipeline {
   void conclude(DeviceOutcome& outcome);
 
   void start(size_t number, memory::Lane& lane);
-  void send(const Piece& piece, memory::Lane& lane) const;
+  void send(const Piece& piece, Progress& progress) const;
   void finish(size_t number);
   bool is_good(size_t number);
   bool receive(const Piece& piece, Progress& progress) const;
@@ -81,6 +83,7 @@ class Pipeline {
   const Setting& setting_;
   const PiecePlan& plan_;
   const cpu::BlockedSignals& signals_;
+  const std::thread::id caller_ = std::this_thread::get_id();
   std::vector<Progress> progress_;  // By piece.
   size_t first_ = 0;
   std::atomic<size_t> next_{0};        // The first piece that no thread has taken.

@@ -122,6 +122,7 @@ DeviceOutcome Residence::run(const DeviceLaunch& launch, const ir::Value* argume
     for (const compile::Parameter& parameter : blueprint.kernel.parameters) {
       values.push_back(argument_for(parameter, blueprint, arguments));
     }
+    if (!kernels_) kernels_.emplace(device::Activity::Kernel);
     lane_.queue().launch(launch.program(), shape, values);
     if (!checked && state_bytes == 0 && ++queued_ < kMostQueued) return true;
     if (!succeeded(workspace)) return false;
@@ -228,6 +229,7 @@ std::vector<char> Residence::fetch(const Loan& loan, int64_t bytes, Workspace& w
 // Waits for all the launches so far.
 bool Residence::succeeded(Workspace& workspace) {
   lane_.queue().wait();
+  kernels_.reset();
   queued_ = 0;
   return fetch(status_, sizeof(int32_t), workspace) == std::vector<char>(sizeof(int32_t));
 }

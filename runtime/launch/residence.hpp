@@ -5,6 +5,7 @@
 #include <map>
 #include <vector>
 
+#include "device/timed.hpp"
 #include "launch/mirrors.hpp"
 #include "launch/on_device.hpp"
 
@@ -55,6 +56,7 @@ class Residence {
   memory::Loan status_, state_, scratch_;  // No launch clears the status word.
   memory::Lane lane_;
   int queued_ = 0;
+  std::optional<device::Timed> kernels_;  // Until those are seen to end.
 };
 
 }  // namespace cyoffload::launch

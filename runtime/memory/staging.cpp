@@ -7,6 +7,7 @@
 #include <deque>
 #include <utility>
 
+#include "device/timed.hpp"
 #include "memory/box.hpp"
 
 namespace cyoffload::memory {
@@ -115,6 +116,8 @@ struct Held {
 
 void upload(Workspace& workspace, const Team& team, const device::Buffer& buffer,
             std::span<const Copy> copies) {
+  if (copies.empty()) return;
+  const device::Timed timed(device::Activity::Upload);
   Chunks chunks(copies);
   const auto start = [&](const Chunk& chunk, char* slot, device::Queue& queue) {
     gather(*chunk.copy->box, chunk.copy->array, chunk.part, slot);
@@ -126,6 +129,8 @@ void upload(Workspace& workspace, const Team& team, const device::Buffer& buffer
 
 void download(Workspace& workspace, const Team& team, const device::Buffer& buffer,
               std::span<const Copy> copies) {
+  if (copies.empty()) return;
+  const device::Timed timed(device::Activity::Download);
   Chunks chunks(copies);
   const auto start = [&](const Chunk& chunk, char* slot, device::Queue& queue) {
     queue.download(slot, buffer, chunk.offset(), chunk.part.bytes);
@@ -176,6 +181,7 @@ Overwrite::Overwrite(const Team& team, std::span<char> host, int mark_bytes)
 }
 
 void Overwrite::run(Workspace& workspace, const device::Buffer& data, const device::Buffer& marks) {
+  const device::Timed timed(device::Activity::Download);
   Chunks chunks({&copy_, 1});
   const auto start = [&](const Chunk& chunk, char* slot, device::Queue& queue) {
     queue.download(slot, data, chunk.offset(), chunk.part.bytes);
