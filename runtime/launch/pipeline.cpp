@@ -192,12 +192,8 @@ bool Pipeline::is_good(size_t number) {
 bool Pipeline::receive(const Piece& piece, Progress& progress) const {
   memory::Lane& lane = *progress.lane;
   lane.queue().wait();
-<<<<<<< ours
-  const Portion portion = results_of(piece);
-=======
   progress.kernel.reset();
-  const Span span = results_of(piece);
->>>>>>> theirs
+  const Portion portion = results_of(piece);
   std::vector<char> fetched;
   const char* results;
   if (plan_.staged) {
