@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "device/timed.hpp"
 #include "launch/fleet_gpus.hpp"
 #include "launch/state.hpp"
 
@@ -61,6 +62,7 @@ void Execution::run_on_device(Member& member, const schedule::Estimator& estimat
 }
 
 void Execution::run_cpu_code(int64_t end, double cycles_per_iteration) {
+  const device::Timed timed(device::Activity::Cpu);
   const CpuJob job{.arguments = call_.arguments,
                    .begin = done_,
                    .end = end,

@@ -69,6 +69,11 @@ std::vector<Record> Watch::read_trace(Traces::Id id) {
   return traces_.take(id);
 }
 
+std::vector<device::Span> Watch::read_spans(Traces::Id id) {
+  const auto lock = lock_books();
+  return traces_.take_spans(id);
+}
+
 std::vector<Record> Watch::close_trace(Traces::Id id) {
   const auto lock = lock_books();
   std::vector<Record> records = traces_.take(id);

@@ -32,6 +32,7 @@ class Watch {
 
   Traces::Id open_trace(bool other_threads);
   std::vector<Record> read_trace(Traces::Id id);
+  std::vector<device::Span> read_spans(Traces::Id id);
   std::vector<Record> close_trace(Traces::Id id);
 
   bool recording() const { return recorders_.load(std::memory_order_relaxed) > 0; }
