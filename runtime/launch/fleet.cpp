@@ -41,12 +41,28 @@ std::deque<Member>& Fleet::members(Backend backend) {
 Member* Fleet::find(const schedule::Pin& pin) {
   if (!pin.needs_driver()) return nullptr;
   const Backend backend = pin.kind == schedule::Pin::Kind::Cuda ? Backend::Cuda : Backend::OpenCL;
+  if (Member* own = pin.index < 0 ? at_seat(backend) : nullptr) return own;
   std::deque<Member>& all = members(backend);
   const auto named = [&](const Member& member) { return member.info().name == to_text(pin); };
   const auto found =
       pin.index < 0 ? std::ranges::max_element(all, {}, rank) : std::ranges::find_if(all, named);
   if (found == all.end()) throw schedule::NoSuchDevice(why_missing(pin, backend));
   return &*found;
+}
+
+Member* Fleet::at_seat(Backend backend) {
+  if (seat_ < 0 || members(backend).empty()) return nullptr;
+  std::deque<Member>& all = members(backend);
+  // Cards are listed before integrated GPUs, and those before CPUs.
+  const auto kind = [](const Member& member) {
+    return std::pair(member.info().is_cpu, member.info().shares_host_memory);
+  };
+  return &all[seat_ % std::ranges::count(all, kind(all.front()), kind)];
+}
+
+bool Fleet::left_to_others(const Member& member) {
+  const Member* own = at_seat(member.info().kind == "cuda" ? Backend::Cuda : Backend::OpenCL);
+  return own && own != &member;
 }
 
 std::string Fleet::why_missing(const schedule::Pin& pin, Backend backend) {

@@ -43,6 +43,11 @@ class Fleet {
   // Null for a pin that needs no driver. Throws schedule::NoSuchDevice.
   Member* find(const schedule::Pin& pin);
 
+  // Processes that share a machine each take a seat, from 0 up. Seats are dealt out to the best
+  // kind of device of each back end. Only a pin with a number then reaches the other devices.
+  void take_seat(int seat) { seat_ = seat; }
+  bool left_to_others(const Member& member);
+
   // The GPUs that an unpinned launch may use. CUDA's come first, and are known first.
   struct Candidates {
     std::vector<Member*> members;
@@ -71,11 +76,13 @@ class Fleet {
   };
 
   std::deque<Member>& members(device::Backend backend);
+  Member* at_seat(device::Backend backend);  // Null without a seat, or without a device.
   std::string why_missing(const schedule::Pin& pin, device::Backend backend);
 
   Lister list_;
   std::function<bool()> might_have_gpu_;
   int64_t memory_cap_;
+  std::atomic<int> seat_ = -1;
   Lazy<std::deque<Member>> members_[2];
   Lazy<bool> any_gpu_;
   Lazy<Candidates> candidates_[2];  // Up to each back end.

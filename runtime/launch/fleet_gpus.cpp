@@ -31,6 +31,7 @@ void FleetGpus::list(Pick pick) {
 
 std::optional<schedule::Standing> FleetGpus::standing(int gpu) {
   Member& candidate = member(gpu);
+  if (fleet_.left_to_others(candidate)) return std::nullopt;
   if (candidate.resting()) {
     refusal_ = fmt::format("{} failed earlier.", candidate.info().name);
     return std::nullopt;
