@@ -3,6 +3,7 @@
 import contextlib
 import io
 import os
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -39,7 +40,10 @@ class _Stage:
         if refusal is None:
             ScopeFinder(module, regions).attach()
             attach(regions)
-        self.reports = [region.report for region in regions]
+        self.reports = [
+            replace(region.report, resident=getattr(region.site.node, "in_scope", False))
+            for region in regions
+        ]
         return root
 
 

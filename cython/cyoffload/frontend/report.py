@@ -18,6 +18,7 @@ class RegionReport:
     reason: str  # The cause, then on a second line the way out; empty when every device takes it.
     reason_line: int  # 0 when the reason is about the region as a whole.
     ir: str  # Empty when the region could not be lowered.
+    resident: bool = False  # Its arrays may stay on a device from one launch to the next.
 
 
 def append_report(file: str, regions: list[RegionReport]) -> None:

@@ -163,6 +163,12 @@ def _thread(frame: Frame, node: Any, name: str, operands: list[Value]) -> Value:
     return constant("i32", 0)
 
 
+@function(r"sig_check")
+def _signal_check(frame: Frame, node: Any, name: str, operands: list[Value]) -> Value:
+    """cysignals keeps an interrupt pending, and Python raises it once the launch has ended."""
+    return constant("i32", 1)
+
+
 @function(r"omp_(set|unset)_lock")
 def _lock(frame: Frame, node: Any, name: str, operands: list[Value]) -> Value:
     """The region gives one thread's result, so a lock that only its own threads know is idle."""
