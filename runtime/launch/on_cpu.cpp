@@ -163,6 +163,7 @@ class Run {
 
 // How many threads the job pays for.
 int threads_for(cpu::Pool& pool, const CpuPlan& plan, const CpuJob& job) {
+  if (plan.best.variant->granule == 0) return 1;  // It has threads of its own, as a BLAS does.
   const double cycles = job.cycles / plan.best.variant->gain;
   double threads =
       cycles / (kCyclesPerThread + kCyclesPerMergedElement * plan.copied.merged_elements);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <utility>
 
 #include "schedule/lock.hpp"
 
@@ -20,6 +21,7 @@ struct Scope {
 };
 
 thread_local std::vector<Scope> scopes;
+thread_local std::optional<Pin> outside_scopes;
 
 }  // namespace
 
@@ -31,7 +33,8 @@ Watch::Watch(Pin default_pin, bool log, bool see_all)
 
 Pin Watch::pin_for(const std::optional<Pin>& header) const {
   if (switched_off()) return default_pin_;
-  return scopes.empty() ? header.value_or(default_pin_) : scopes.back().pin;
+  if (!scopes.empty()) return scopes.back().pin;
+  return outside_scopes.value_or(header.value_or(default_pin_));
 }
 
 void Watch::enter_pin(Pin pin, bool strict) {
@@ -45,6 +48,14 @@ std::vector<std::string> Watch::leave_pin() {
   scopes.pop_back();
   add_watchers(-1);
   return misses;
+}
+
+Pin Watch::exchange_pin(Pin pin) {
+  if (!scopes.empty()) return std::exchange(scopes.back().pin, pin);
+  const bool restores = outside_scopes && pin == default_pin_;
+  const auto previous = std::exchange(outside_scopes, restores ? std::nullopt : std::optional(pin));
+  add_watchers(outside_scopes.has_value() - previous.has_value());
+  return previous.value_or(default_pin_);
 }
 
 void Watch::report_miss(const Record& record) {

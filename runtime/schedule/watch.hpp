@@ -30,6 +30,10 @@ class Watch {
   std::vector<std::string> leave_pin();
   void report_miss(const Record& record);
 
+  // Replaces the thread's innermost pin, and returns it. Outside any, the new one holds until the
+  // default is put back.
+  Pin exchange_pin(Pin pin);
+
   Traces::Id open_trace(bool other_threads);
   std::vector<Record> read_trace(Traces::Id id);
   std::vector<device::Span> read_spans(Traces::Id id);
