@@ -7,6 +7,7 @@ runtime_sources += files(
   'fleet_gpus.cpp',
   'inspect.cpp',
   'launch.cpp',
+  'lending.cpp',
   'loaded.cpp',
   'mirrors.cpp',
   'on_cpu.cpp',
@@ -21,4 +22,7 @@ runtime_sources += files(
   'rounds.cpp',
   'runtime.cpp',
   'scope.cpp',
+  'storage.cpp',
+  'storage_access.cpp',
+  'storages.cpp',
 )

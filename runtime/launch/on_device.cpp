@@ -78,6 +78,13 @@ device::Device& DeviceRunner::device() const { return shared_->device; }
 
 DeviceRunner::Turn DeviceRunner::take_turn() { return shared_->take_turn(); }
 
+std::unique_lock<std::mutex> DeviceRunner::take_brief_turn() {
+  device::require_drivers();
+  return std::unique_lock(shared_->turn);
+}
+
+memory::Workspace& DeviceRunner::workspace() { return shared_->workspace; }
+
 int64_t DeviceRunner::memory_cap_from_environment() {
   const std::string text = device::environment("CYOFFLOAD_DEVICE_MEMORY");
   if (text.empty()) return std::numeric_limits<int64_t>::max();

@@ -75,6 +75,9 @@ class DeviceRunner {
     memory::Workspace& workspace;
   };
   Turn take_turn();
+  // The same for a moment, without the system calls. Throws device::Error if drivers are unusable.
+  std::unique_lock<std::mutex> take_brief_turn();
+  memory::Workspace& workspace();
 
   // CYOFFLOAD_DEVICE_MEMORY, such as 512M. Throws std::invalid_argument if it is not a size.
   static int64_t memory_cap_from_environment();

@@ -10,6 +10,7 @@
 #include "launch/background.hpp"
 #include "launch/fleet.hpp"
 #include "launch/loaded.hpp"
+#include "launch/storages.hpp"
 #include "schedule/watch.hpp"
 
 namespace cyoffload::launch {
@@ -45,6 +46,7 @@ struct Runtime {
   schedule::Watch watch;
   cpu::Pool pool;
   Fleet fleet;
+  Storages storages;
   std::vector<std::unique_ptr<Loaded>> regions;
   std::atomic<bool> warned = false;  // Of a mistake that could not be raised.
   Background background{pool};       // Last, as its job uses the rest.

@@ -7,6 +7,7 @@
 #pragma once
 
 #include <atomic>
+#include <list>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -36,7 +37,8 @@ class Storage : public std::enable_shared_from_this<Storage> {
   static std::shared_ptr<Storage> make(Runtime& runtime, int64_t bytes, bool zeroed = false);
   // Of another library's buffer, which is released with no lock held. It starts out shared.
   static std::shared_ptr<Storage> adopt(Runtime& runtime, Member& member,
-                                        std::shared_ptr<device::Buffer> buffer, int64_t bytes);
+                                        std::shared_ptr<device::Buffer> buffer, int64_t bytes,
+                                        device::Stream partner = {});
   Storage(Runtime& runtime, int64_t bytes, bool zeroed);
   ~Storage();
 
@@ -50,51 +52,76 @@ class Storage : public std::enable_shared_from_this<Storage> {
   void move_to(Member* member);
 
   // Auto for none. A pin moves nothing until the next launch. `member` is the pin's device, if any.
-  schedule::Pin pin() const;
+  schedule::Pin pin() const { return pin_; }
+  Member* pinned_device() const { return pinned_; }
   void set_pin(schedule::Pin pin, Member* member);
 
   // Moves it there, waits for the device, and from then on takes the device's memory as the truth:
-  // each HostAccess fetches anew, and sends back what it changed when it ends.
-  const device::Buffer& share(Member& member);
+  // each HostAccess fetches anew, and sends back what it changed when it ends. All our work on
+  // it follows what was queued earlier on `partner`, which must outlive it.
+  const device::Buffer& share(Member& member, device::Stream partner = {});
   bool shared() const { return shared_; }
+
+  // All that has crossed so far, by launches or not.
+  int64_t bytes_to_device() const { return sent_; }
+  int64_t bytes_to_host() const { return fetched_; }
 
  private:
   friend class HostAccess;
   friend class DeviceAccess;
   friend class Operands;
-  friend class Storages;
+  friend void fetch_all_storages(Runtime& runtime) noexcept;
 
   struct Hold {
     Span span;
-    bool writes;
-    std::unique_ptr<char[]> before;  // If shared: the bytes as they were handed out.
+    Use use;
+    int64_t unit;              // The size of an element.
+    std::vector<char> agreed;  // If it writes a shared storage: what both sides last held.
   };
 
   // These need the lock of the runtime's Storages.
-  void require_intact() const;
   bool is_held(Span span, Use use) const;
+  void take_stock();
+  void lose(Span span, const std::string& reason);
+  void require_intact(Span span);
   void fetch(Span span);
-  int64_t send(Member& member, Span span, Use use);
+  void fetch_newer(Span span);
+  void settle_on(Member& member);
+  void send(Member& member, Span span, Use use);
+  void upload(const char* from, std::span<const Span> spans);
+  void download(char* to, std::span<const Span> spans);
+  void changed_on_device(uint64_t first_batch);
   void wrote_on_device(Span span);
+  void wrote_on_host(Span span);
   void leave_device();
-  void begin(Hold& hold, Use use);
+  void return_buffer() noexcept;
+  void begin(Hold& hold);
   void end(Hold& hold) noexcept;
-  void write_back(const Hold& hold);
+  void reconcile(Hold& hold);
   const device::Buffer& buffer() const { return foreign_ ? *foreign_ : *loan_.buffer; }
+  memory::Workspace& workspace() const;
 
   Runtime& runtime_;
   const int64_t bytes_;
   memory::Pages pages_;
-  bool zeroed_;  // Bytes that neither side has written are zeros.
-  std::atomic<bool> shared_ = false;
-  std::atomic<Member*> home_ = nullptr;  // It has the buffer, if there is one.
-  memory::Loan loan_;
+  const bool zeroed_;  // Bytes that neither side has written are zeros.
+  std::atomic<Member*> home_ = nullptr;
+  std::atomic<schedule::Pin> pin_{};
+  std::atomic<Member*> pinned_ = nullptr;
+
+  memory::Loan loan_;  // On `home_`.
   std::shared_ptr<device::Buffer> foreign_;
-  memory::Spans newer_on_host_, newer_on_device_;
+  std::atomic<bool> shared_ = false;
+  device::Stream partner_;
+
+  memory::Spans newer_on_host_, newer_on_device_, lost_;
+  std::string loss_;  // Why.
+  // The stream's batches that last changed the buffer, unless they are known to have succeeded.
+  uint64_t first_batch_ = memory::Stream::kNoBatch, last_batch_ = 0;
   std::vector<Hold*> holds_;
-  std::string loss_;  // Why its contents are gone, or empty.
-  schedule::Pin pin_;
-  Member* pinned_ = nullptr;
+
+  std::atomic<int64_t> sent_ = 0, fetched_ = 0;
+  int64_t seen_ = 0;   // Bytes that the host has asked for since the last launch was placed.
   double regret_ = 0;  // The seconds that launches would have saved on the other side.
 };
 
@@ -102,9 +129,11 @@ class Storage : public std::enable_shared_from_this<Storage> {
 // It moves only those bytes of the span that are newer on the device.
 class HostAccess {
  public:
-  HostAccess(std::shared_ptr<Storage> storage, Span span, Use use);
+  HostAccess(std::shared_ptr<Storage> storage, Span span, Use use, int64_t itemsize = 1);
   HostAccess(const HostAccess&) = delete;
   ~HostAccess();
+
+  bool covers(const Storage& storage, Span span, Use use) const;
 
  private:
   const std::shared_ptr<Storage> storage_;
@@ -117,7 +146,6 @@ class DeviceAccess {
  public:
   DeviceAccess(Runtime& runtime, Member& member);
   DeviceAccess(const DeviceAccess&) = delete;
-  ~DeviceAccess();
 
   // Moves the storage to this device, with the span current for whatever is queued next.
   const device::Buffer& add(Storage& storage, Span span, Use use);
@@ -129,16 +157,27 @@ class DeviceAccess {
 
   int64_t bytes_to_device() const { return bytes_to_device_; }
 
+  // Call one of these after the last `add` if the work may fail, and the other if it has. Without
+  // the first, or if the device has failed too, what only the device held of written spans is lost.
+  void save_written();
+  void undo(const std::string& reason) noexcept;
+  ~DeviceAccess();
+
  private:
   struct Added {
     Storage* storage;
     Span span;
     Use use;
+    Span saved;
+    memory::Loan copy;  // Of the saved bytes.
   };
 
-  Runtime& runtime_;
+  void restore(const Added& added);
+
   Member& member_;
-  std::unique_lock<std::mutex> lock_;
+  const std::unique_lock<std::mutex> lock_;
+  std::unique_lock<std::mutex> turn_;
+  const uint64_t first_batch_;
   std::vector<Added> added_;
   int64_t bytes_to_device_ = 0;
 };
@@ -148,7 +187,7 @@ class DeviceAccess {
 // calls `expose` before anything but a launch can see the bytes.
 class Export {
  public:
-  Export(std::shared_ptr<Storage> storage, Span span, bool writable);
+  Export(std::shared_ptr<Storage> storage, Span span, bool writable, int64_t itemsize = 1);
 
   // Whether an export made now, on this thread, would be lent. It then moves nothing, and must be
   // of the storage's own address even if that is shared.
@@ -156,14 +195,19 @@ class Export {
   static void set_lending(bool lending);
 
   void expose();
+  // The host may use these bytes until `untouch`. One thread at a time, unless it is exposed.
+  void touch(Span span, Use use);
+  void untouch();
+
   const std::shared_ptr<Storage>& storage() const { return storage_; }
 
  private:
   const std::shared_ptr<Storage> storage_;
   const Span span_;
   const Use use_;
-  std::once_flag exposed_;
-  std::optional<HostAccess> access_;
+  const int64_t itemsize_;
+  std::optional<HostAccess> exposed_;
+  std::list<HostAccess> touched_;
 };
 
 // Makes every storage current on the host, as far as it can. A forked child has no device.

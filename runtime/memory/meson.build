@@ -1,5 +1,8 @@
 runtime_sources += files(
   'box.cpp',
+  'pages.cpp',
+  'spans.cpp',
   'staging.cpp',
+  'stream.cpp',
   'workspace.cpp',
 )

@@ -2,19 +2,16 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 
 namespace cyoffload::memory {
 
 class Pages {
  public:
-  Pages() = default;
-  // Aligned to 64 bytes, with a spare byte so that no two touch. Throws std::bad_alloc.
+  // Aligned to 64 bytes. Throws std::bad_alloc.
   Pages(int64_t bytes, bool zeroed);
-  Pages(Pages&& other) noexcept;
-  Pages& operator=(Pages&& other) noexcept;
-  ~Pages();
 
-  char* data() const { return data_; }
+  char* data() const;
   int64_t bytes() const { return bytes_; }
 
   // Whether it is a mapping that nothing has touched, and so is all zeros and free to keep.
@@ -22,8 +19,13 @@ class Pages {
   void touch() { pristine_ = false; }
 
  private:
-  char* data_ = nullptr;
-  int64_t bytes_ = 0;
+  struct Release {
+    int64_t mapped;  // 0 for a block of the heap.
+    void operator()(void* block) const;
+  };
+
+  std::unique_ptr<void, Release> block_{nullptr, {0}};
+  int64_t bytes_;
   bool pristine_ = false;
 };
 

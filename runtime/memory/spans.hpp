@@ -29,10 +29,7 @@ class Spans {
   int64_t bytes_within(Span span) const;
 
  private:
-  using Runs = std::map<int64_t, int64_t>;
-  Runs::const_iterator first_ending_after(int64_t offset) const;
-
-  Runs runs_;  // From each end to its beginning. No two touch.
+  std::map<int64_t, int64_t> runs_;  // From each end to its beginning. No two touch.
 };
 
 }  // namespace cyoffload::memory

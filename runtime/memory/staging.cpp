@@ -5,6 +5,7 @@
 #include <atomic>
 #include <cstring>
 #include <deque>
+#include <list>
 #include <utility>
 
 #include "device/timed.hpp"
@@ -112,6 +113,17 @@ struct Held {
   std::unique_ptr<char[]> bytes;
 };
 
+// The spans that are too large for the stream, as copies for a team.
+struct LargeSpans {
+  void add(Span span, const char* host) {
+    boxes.push_back({.start = span.begin, .run = span.bytes()});
+    copies.push_back({&boxes.back(), const_cast<char*>(host), span.begin});
+  }
+
+  std::list<analysis::Box> boxes;
+  std::vector<Copy> copies;
+};
+
 }  // namespace
 
 void upload(Workspace& workspace, const Team& team, const device::Buffer& buffer,
@@ -143,6 +155,35 @@ void download(Workspace& workspace, const Team& team, const device::Buffer& buff
     chunk.write_back(slot, slot + chunk.part.bytes);
   };
   chunks.share(team, [&](int seat) { alternate(workspace, seat, chunks, start, finish); });
+}
+
+void send(Workspace& workspace, const Team& team, const device::Buffer& buffer, const char* host,
+          std::span<const Span> spans) {
+  LargeSpans large;
+  for (const Span span : spans) {
+    if (span.bytes() > Stream::kMostBytes) {
+      large.add(span, host);
+    } else {
+      workspace.stream().upload(buffer, span.begin, host + span.begin, span.bytes());
+    }
+  }
+  if (large.copies.empty()) return;
+  workspace.stream().wait();
+  upload(workspace, team, buffer, large.copies);
+}
+
+void receive(Workspace& workspace, const Team& team, const device::Buffer& buffer, char* host,
+             std::span<const Span> spans) {
+  LargeSpans large;
+  for (const Span span : spans) {
+    if (span.bytes() > Stream::kMostBytes) {
+      large.add(span, host);
+    } else {
+      workspace.stream().download(host + span.begin, buffer, span.begin, span.bytes());
+    }
+  }
+  workspace.stream().wait();
+  download(workspace, team, buffer, large.copies);
 }
 
 void download_all_or_nothing(Workspace& workspace, const Team& team, const device::Buffer& buffer,

@@ -6,6 +6,7 @@
 #include <span>
 
 #include "analysis/footprint.hpp"
+#include "memory/spans.hpp"
 #include "memory/team.hpp"
 #include "memory/workspace.hpp"
 
@@ -29,6 +30,13 @@ void upload(Workspace& workspace, const Team& team, const device::Buffer& buffer
             std::span<const Copy> copies);
 void download(Workspace& workspace, const Team& team, const device::Buffer& buffer,
               std::span<const Copy> copies);
+
+// Between host memory and a buffer that is laid out alike, in order with the workspace's stream.
+// Sending a little does not wait. Receiving does, even for no spans.
+void send(Workspace& workspace, const Team& team, const device::Buffer& buffer, const char* host,
+          std::span<const Span> spans);
+void receive(Workspace& workspace, const Team& team, const device::Buffer& buffer, char* host,
+             std::span<const Span> spans);
 
 // If it throws, it has written nothing. The price is a temporary copy on the host.
 void download_all_or_nothing(Workspace& workspace, const Team& team, const device::Buffer& buffer,

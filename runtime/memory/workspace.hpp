@@ -2,11 +2,13 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
 #include <memory>
 #include <span>
 #include <vector>
 
 #include "device/device.hpp"
+#include "memory/stream.hpp"
 #include "memory/team.hpp"
 
 namespace cyoffload::memory {
@@ -55,29 +57,33 @@ class Workspace {
 
   int64_t room() const { return cap_ - lent_; }  // For the lanes.
   Lane& lane(int number) { return lanes_[number]; }
+  Stream& stream() { return stream_; }
 
   // Gives each lane a buffer of at least its number of bytes, which together fit the room.
   void reserve(std::span<const int64_t, kLanes> bytes);
 
-  // A loan counts against the cap until it is taken back, and is then kept for the next of its
-  // size.
+  // A loan counts against the cap until it is taken back, and is then kept for the next of about
+  // its size. That may be before the stream is done with it, so other queues must wait for that.
   Loan lend(int64_t bytes);
   void take_back(Loan loan);
 
   void drain();
   // Leaves an idle device's memory to other libraries, but for a little.
   void trim();
-  // Frees everything. Returns how much device memory that was.
+  // Frees all but the loans and the stream. Returns how much device memory that was.
   int64_t release();
 
  private:
-  int64_t spare_bytes() const;
+  std::unique_ptr<device::Buffer> allocate_loan(int64_t bytes);
+  int64_t idle_allowance() const;
+  void free_oldest_spare();
   void keep_at_most(int64_t bytes);
 
   device::Device& device_;
-  int64_t cap_, lent_ = 0;
+  int64_t cap_, lent_ = 0, spare_bytes_ = 0;
   std::vector<Lane> lanes_;
-  std::vector<Loan> spare_;  // The latest comes first.
+  std::deque<Loan> spare_;  // The latest comes first.
+  Stream stream_{device_};
 };
 
 }  // namespace cyoffload::memory
