@@ -56,7 +56,7 @@ class Contention {
   Clock::duration rest_{};
 };
 
-void bind(std::thread& thread, const cpu_set_t& processors) {
+void bind_thread(std::thread& thread, const cpu_set_t& processors) {
   pthread_setaffinity_np(thread.native_handle(), sizeof processors, &processors);
 }
 
@@ -83,7 +83,7 @@ int Crew::capacity() {
   const cpu_set_t processors = allowed_processors();
   if (!CPU_EQUAL(&processors, &processors_)) {
     processors_ = processors;
-    for (int index = 0; index < hired_; ++index) bind(workers_[index].thread, processors_);
+    for (int index = 0; index < hired_; ++index) bind_thread(workers_[index].thread, processors_);
   }
   capacity_ = std::clamp(CPU_COUNT(&processors), 1, quota().value_or(CPU_SETSIZE));
   next_survey_ = now + kSurveyInterval;
@@ -97,7 +97,7 @@ void Crew::hire(int workers) {
   try {
     for (int index = hired_; index < workers; hired_ = ++index) {
       workers_[index].thread = std::thread(&Crew::serve, this, index);
-      bind(workers_[index].thread, processors_);
+      bind_thread(workers_[index].thread, processors_);
     }
   } catch (const std::system_error&) {
     // The system allows no more threads; those that exist do the work.
