@@ -3,66 +3,32 @@
 import argparse
 import json
 import statistics
+import subprocess
 import sys
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from ..cases import FOLDER
-from .catalogue import GSTOOLS, PACKAGES, Package
+from .catalogue import PACKAGES, Package
 from .installation import Installation
 from .loops import gpu_share, print_loops, read_loops
+from .options import add_packages, make_parser
 from .own_tests import changed_outcomes, print_run, run_tests
 
 
 def parse_options() -> argparse.Namespace:
-    def absolute(text: str) -> Path:
-        return Path(text).absolute()
-
-    parser = argparse.ArgumentParser("python -m benchmarks.packages", description=__doc__)
+    parser = make_parser("benchmarks.packages", __doc__)
+    add_packages(parser, PACKAGES)
     add = parser.add_argument
-    add("packages", nargs="*", default=list(PACKAGES), help=f"default: {' '.join(PACKAGES)}")
-    add("--sdists", type=absolute, help="where sdists are looked for, and else downloaded to")
-    add("--folder", type=absolute, default=FOLDER / "packages", help="where builds are kept")
-    add("--cflags", default="-O3", help="write as --cflags=-O0, which builds much faster")
+    add("--over-wheel", action="store_true", help="rebuild only the modules that hold loops")
     add("--test", nargs="+", default=[], metavar="PIN", help="run the packages' own tests")
-    add("--summate", nargs="?", type=int, const=10**6, metavar="POINTS", help="time gstools")
     add("--json", type=Path, help="where results are saved")
-    options = parser.parse_args()
-    if unknown := set(options.packages) - set(PACKAGES):
-        parser.error(f"unknown package {', '.join(unknown)}; choose from {', '.join(PACKAGES)}")
-    return options
-
-
-def install(package: Package, options: argparse.Namespace, *, offload: bool) -> Installation:
-    folder = options.folder / (package.name + ("" if offload else "-stock"))
-    installation = Installation(package, folder)
-    installation.install(options.sdists or options.folder, options.cflags, offload=offload)
-    return installation
-
-
-def time_summate(offloaded: Installation, options: argparse.Namespace) -> dict[str, Any]:
-    def run(installation: Installation) -> Any:
-        script, result = Path(__file__).with_name("summate.py"), installation.folder / "summate.npz"
-        installation.must_run(installation.python, script, str(options.summate), result)
-        return np.load(result)
-
-    stock, ours = run(install(GSTOOLS, options, offload=False)), run(offloaded)
-    if not np.allclose(ours["field"], stock["field"], rtol=0, atol=1e-10):
-        raise RuntimeError("summate differs from stock Cython's")
-    stock_seconds, seconds = min(stock["times"]), min(ours["times"])
-    print(
-        f"summate, {options.summate:,} points: OpenMP build {stock_seconds * 1e3:.1f} ms; "
-        f"cyoffload {seconds * 1e3:.1f} ms on {ours['devices'][-1]}, "
-        f"{stock_seconds / seconds:.1f}x (first call {ours['times'][0] * 1e3:.0f} ms)"
-    )
-    return {"stock": stock["times"].tolist(), "cyoffload": ours["times"].tolist()}
+    return parser.parse_args()
 
 
 def examine(package: Package, options: argparse.Namespace, record: dict[str, Any]) -> None:
-    installation = install(package, options, offload=True)
+    installation = Installation(package, options.folder, over_wheel=options.over_wheel)
+    installation.install(options.sdists, options.cflags)
     loops = read_loops(installation.report)
     print_loops(loops)
     record |= {"loops": [asdict(loop) for loop in loops], "gpu_share": gpu_share(loops)}
@@ -74,8 +40,6 @@ def examine(package: Package, options: argparse.Namespace, record: dict[str, Any
             print_run(pin, runs[pin], stock)
         if any(changed_outcomes(run, stock) for run in runs.values()):
             raise RuntimeError("some tests do not end as they do with the original loops")
-    if options.summate and package is GSTOOLS:
-        record["summate_seconds"] = time_summate(installation, options)
 
 
 def main() -> int:
@@ -86,7 +50,7 @@ def main() -> int:
         records.append({"name": package.name, "version": package.version})
         try:
             examine(package, options, records[-1])
-        except RuntimeError as error:
+        except (RuntimeError, subprocess.CalledProcessError) as error:
             print(f"FAILED: {error}")
             records[-1]["error"] = str(error)
     if shares := [record["gpu_share"] for record in records if "gpu_share" in record]:

@@ -4,6 +4,17 @@ from dataclasses import dataclass, field
 
 
 @dataclass(frozen=True)
+class Recipe:
+    """What a package's own build passes to Cython, for building a few of its modules alone."""
+
+    root: str = "."  # The folder of the sdist that holds the package.
+    directives: dict[str, bool] = field(default_factory=dict)
+    constants: dict[str, bool] = field(default_factory=dict)
+    cplus: tuple[str, ...] = ()
+    c_sources: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
 class Package:
     name: str
     version: str
@@ -11,15 +22,25 @@ class Package:
     test_requirements: str = ""
     environment: dict[str, str] = field(default_factory=dict)
     empty_folders: tuple[str, ...] = ()  # They keep the tests from downloading data.
+    recipe: Recipe = field(default_factory=Recipe)
+    has_wheel: bool = True
 
-
-GSTOOLS = Package("gstools-cython", "1.2.0", "tests", environment={"GSTOOLS_BUILD_PARALLEL": "1"})
+    @property
+    def requirement(self) -> str:
+        return f"{self.name}=={self.version}"
 
 PACKAGES = {
     package.name: package
     for package in [
-        GSTOOLS,
-        Package("pystokes", "2.3.2", ""),  # Its sdist has no tests.
+        Package(
+            "gstools-cython",
+            "1.2.0",
+            "tests",
+            environment={"GSTOOLS_BUILD_PARALLEL": "1"},
+            recipe=Recipe("src", constants={"OPENMP": True}),
+        ),
+        # Its sdist has no tests.
+        Package("pystokes", "2.3.2", "", recipe=Recipe(directives={"linetrace": True}), has_wheel=False),
         Package(
             "scikit-bio",
             "0.7.4",
@@ -32,6 +53,7 @@ PACKAGES = {
             "tests/utils_test.py tests/gravity_test.py "
             "-k 'utils or float or varying or dtype or softening'",  # The rest need its data.
             empty_folders=("testdata/gasoline_ahf", "testdata/gizmo"),
+            recipe=Recipe(c_sources=("pynbody/sph/healpix.c",)),
         ),
         Package(
             "landlab",
@@ -40,18 +62,23 @@ PACKAGES = {
             "tests/grid/test_raster_divergence.py tests/grid/test_raster_gradients.py "
             "tests/grid/test_raster_mappers.py",
             "flaky hypothesis pytest-datadir requireit<0.9",  # 0.9 needs Python 3.12.
+            recipe=Recipe("src"),
         ),
         Package(
             "scikit-image",
             "0.26.0",
             "tests/skimage/restoration/test_rolling_ball.py tests/skimage/util/test_map_array.py "
             "-k 'not test_ndim'",  # That one downloads an image.
+            recipe=Recipe("src", cplus=("_cascade.pyx", "_remap.pyx")),
         ),
         Package(
             "gprMax",
             "4.0.2",
             "tests/test_geometry_fixed.py tests/test_mode2d.py "
             "tests/test_dispersive_stability_solve.py",
+            recipe=Recipe(
+                directives={"boundscheck": False, "wraparound": False, "initializedcheck": False}
+            ),
         ),
     ]
 }

@@ -41,7 +41,7 @@ def test_one_wrong_element_is_caught(monkeypatch):
 @pytest.mark.network
 def test_gstools_is_rebuilt_and_passes_its_own_tests_on_opencl(run_module, project):
     options = ["gstools-cython", "--cflags=-O0", "--test", "opencl", "--folder", project.folder]
-    (package,) = run_module("benchmarks.packages", *options)
+    (package,) = run_module("benchmarks.packages", *options, "--sdists", project.folder)
     assert package["loops"]
     assert all("opencl" in loop["devices"] for loop in package["loops"])
     run = package["tests"]["opencl"]
