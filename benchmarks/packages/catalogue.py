@@ -29,6 +29,7 @@ class Package:
     def requirement(self) -> str:
         return f"{self.name}=={self.version}"
 
+
 PACKAGES = {
     package.name: package
     for package in [
@@ -40,7 +41,9 @@ PACKAGES = {
             recipe=Recipe("src", constants={"OPENMP": True}),
         ),
         # Its sdist has no tests.
-        Package("pystokes", "2.3.2", "", recipe=Recipe(directives={"linetrace": True}), has_wheel=False),
+        Package(
+            "pystokes", "2.3.2", "", recipe=Recipe(directives={"linetrace": True}), has_wheel=False
+        ),
         Package(
             "scikit-bio",
             "0.7.4",

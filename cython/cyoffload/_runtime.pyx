@@ -30,9 +30,13 @@ cdef extern from "api/process.hpp" nogil:
         int limit() except +
         void set_limit(int) except +
 
+    cdef cppclass SeatedFleet "cyoffload::launch::Fleet":
+        void take_seat(int)
+
     cdef cppclass Runtime "cyoffload::launch::Runtime":
         Watch watch
         Pool pool
+        SeatedFleet fleet
         void enter_pin(string name, bint strict) except +
         void shut_down() except +
 
@@ -128,6 +132,10 @@ def thread_limit():
 
 def set_thread_limit(int threads):
     runtime().pool.set_limit(threads)
+
+
+def take_seat(int seat):
+    runtime().fleet.take_seat(seat)
 
 
 def _shut_down():

@@ -46,9 +46,12 @@ class Trace:
         self._id: int | None = None
 
     def __enter__(self) -> "Trace":
+        return self._open(other_threads=threading.current_thread() is threading.main_thread())
+
+    def _open(self, other_threads: bool) -> "Trace":
         if self._id is not None:
             raise RuntimeError("this trace is already open")
-        self._id = _runtime.open_trace(threading.current_thread() is threading.main_thread())
+        self._id = _runtime.open_trace(other_threads)
         return self
 
     def __exit__(self, *_: object) -> None:
