@@ -208,7 +208,8 @@ class VariantMaker {
                        .least_trips = least_trips(weights[0], gain),
                        .granule = choices_[0].interchanged ? kInterchangedRows : 1,
                        .gain = std::clamp(static_cast<int>(gain), 1, 4),
-                       .left_to_compiler = bytewise};
+                       .left_to_compiler = bytewise,
+                       .tiled = choices_[0].interchanged};
     for (size_t index = 0; index < weights.size() && !bytewise; ++index) {
       Widening& widening = draft.widenings[index];
       size_widening(widening, weights[index], instruction_set);

@@ -15,6 +15,7 @@ struct CpuVariant {
   ir::StmtId shared_loop = ir::kNoStmt, widened_loop = ir::kNoStmt;
   int least_trips = 0, granule = 1, gain = 1;
   bool left_to_compiler = false;  // Its loops are scalar, for the C compiler to widen.
+  bool tiled = false;
 };
 
 // The best comes first, and the last assumes nothing. `facts` are a prepared region's, at build

@@ -158,7 +158,9 @@ Kernel make_kernel(const Facts& planned, const analysis::Transfers& transfers,
   const int max_group_size = group_size_limit(region, target);
   DeviceRegion device(std::move(region), facts, planned, transfers);
 
-  if (!transform::tile(device, max_group_size, target.group_memory)) {
+  if (transform::tile(device, max_group_size, target.group_memory)) {
+    kernel.techniques.emplace_back("tiled through shared memory");
+  } else {
     transform::choose_grid(device, max_group_size);
     transform::share_out_loops(device);
   }

@@ -70,6 +70,7 @@ struct Kernel {
   std::string note;       // For the trace: what `fastmath` waived, or empty.
   std::string source;     // Holds no sizes but small ones, so launches share compiled code.
   bool contract = false;  // Whether the device's compiler may fuse multiplications and additions.
+  std::vector<std::string> techniques;  // For `explain`, such as "tiled".
   std::vector<Parameter> parameters;
   int64_t scratch_bytes = 0;
   std::array<Axis, 3> axes;

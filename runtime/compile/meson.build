@@ -11,6 +11,7 @@ runtime_sources += files(
   'obstacles.cpp',
   'prepared.cpp',
   'sample.cpp',
+  'techniques.cpp',
 )
 
 fs = import('fs')

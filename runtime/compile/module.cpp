@@ -1,6 +1,7 @@
 #include "compile/module.hpp"
 
 #include <algorithm>
+#include <iterator>
 #include <stdexcept>
 
 #include "compile/cpu_code.hpp"
@@ -8,6 +9,7 @@
 #include "compile/obstacles.hpp"
 #include "compile/prepared.hpp"
 #include "compile/sample.hpp"
+#include "compile/techniques.hpp"
 #include "ir/text.hpp"
 #include "transform/inspector.hpp"
 #include "transform/prepare.hpp"
@@ -73,16 +75,16 @@ std::string add_companion(BuiltRegion& built, const Source& source,
 }
 
 // Numbers show more than symbols do, such as that an index from data stays within what was written.
-Facts build_time_facts(const Region& region) {
-  Facts facts = analysis::analyse(region);
+void sharpen(Facts& facts) {
+  const Region& region = *facts.region;
   const bool uses_scratch = std::ranges::any_of(
       region.arrays, [](const Array& array) { return array.dead && array.on_host(); });
-  if (facts.finding.verdict != Verdict::Undecided && !uses_scratch) return facts;
-  const Facts sample = std::move(sample_launches(region).front());
+  if (facts.finding.verdict != Verdict::Undecided && !uses_scratch) return;
+  const Facts sample = sample_launch(region);
   // Once taken, such a loop could fall back only to one thread.
   if (sample.finding.private_in_original) facts.finding = sample.finding;
   if (facts.finding.verdict == Verdict::AtLaunch || sample.finding.verdict != Verdict::Independent)
-    return facts;
+    return;
   facts.finding = {.verdict = Verdict::AtLaunch};
   for (size_t id = 0; id < facts.arrays.size(); ++id) {
     if (facts.arrays[id].sharing == analysis::Sharing::Conflicting) {
@@ -91,13 +93,18 @@ Facts build_time_facts(const Region& region) {
       facts.arrays[id].element = sample.arrays[id].element;
     }
   }
-  return facts;
+}
+
+Prepared prepare_for_build(const Region& as_written) {
+  Prepared prepared = prepare_with_search(as_written);
+  sharpen(prepared.facts);
+  return prepared;
 }
 
 BuiltRegion compile_region(const Source& source) {
   const Region as_written = parse(source.ir);
-  const auto [region, search] = prepare_with_search(as_written);
-  const Facts facts = build_time_facts(region);
+  const auto [prepared, facts, search] = prepare_for_build(as_written);
+  const Region& region = *prepared;
   const Verdict verdict = facts.finding.verdict;
   const bool races =
       !facts.finding.private_in_original && (search || races_under_openmp(facts, as_written));
@@ -136,17 +143,30 @@ BuiltRegion build_region(const Source& source) {
 }
 
 std::string show_region(std::string_view ir, std::string_view what) {
-  const Region region = prepare_with_search(parse(ir)).region;
-  if (what == "ir") return to_text(region);
-  if (what == "opencl") return sample_kernel(region, emit::Language::OpenCL);
-  if (what == "cuda") return sample_kernel(region, emit::Language::Cuda);
+  const Prepared prepared = prepare_for_build(parse(ir));
+  if (what == "ir") return to_text(*prepared.region);
+  if (what == "opencl" || what == "cuda") {
+    const Kernel kernel = sample_kernel(
+        *prepared.region, what == "cuda" ? emit::Language::Cuda : emit::Language::OpenCL);
+    if (kernel.obstacle.empty()) return kernel.source;
+    return "// No kernel for typical arguments: " + kernel.obstacle + "\n";
+  }
   if (what != "cpu")
     throw std::invalid_argument("cannot show " + std::string(what) +
                                 ": choose ir, cpu, opencl or cuda");
-  const CpuCode cpu = make_cpu_code(build_time_facts(region), "region");
+  const CpuCode cpu = make_cpu_code(prepared.facts, "region");
   std::string text;
   for (const std::string& piece : cpu.support) text += piece;
   return text + cpu.code;
+}
+
+std::vector<std::string> describe_region(std::string_view ir) {
+  const Prepared prepared = prepare_for_build(parse(ir));
+  std::vector<std::string> lines = sharing_techniques(prepared.facts);
+  std::ranges::move(cpu_techniques(prepared.facts), std::back_inserter(lines));
+  if (gpu_obstacle(*prepared.region).reason.empty())
+    std::ranges::move(gpu_techniques(*prepared.region), std::back_inserter(lines));
+  return lines;
 }
 
 }  // namespace cyoffload::compile

@@ -38,4 +38,7 @@ BuiltRegion build_region(const Source& source);
 // `what` is "ir", "cpu", "opencl" or "cuda". Kernels are shown for typical arguments.
 std::string show_region(std::string_view ir, std::string_view what);
 
+// What is done to a region that has devices, a line for each thing.
+std::vector<std::string> describe_region(std::string_view ir);
+
 }  // namespace cyoffload::compile

@@ -1,13 +1,15 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 
-#include "ir/region.hpp"
+#include "analysis/facts.hpp"
 
 namespace cyoffload::compile {
 
 struct Prepared {
-  ir::Region region;
+  std::unique_ptr<const ir::Region> region;  // It stays in place, for `facts` to point to.
+  analysis::Facts facts;                     // At build time.
   std::optional<ir::Region> search;
 };
 

@@ -1,6 +1,5 @@
 #include "compile/sample.hpp"
 
-#include "compile/kernel.hpp"
 #include "ir/evaluate.hpp"
 
 namespace cyoffload::compile {
@@ -42,26 +41,23 @@ std::vector<Value> made_up_arguments(const Region& region, int64_t other_integer
 
 }  // namespace
 
-std::vector<analysis::Facts> sample_launches(const Region& region) {
-  std::vector<analysis::Facts> launches;
-  // An integer argument may be a length, a step or a start.
-  for (const int64_t other_integers : {kExtent, int64_t{3}, int64_t{1}, int64_t{0}}) {
-    launches.push_back(analysis::analyse(region, made_up_arguments(region, other_integers).data()));
-  }
-  return launches;
+analysis::Facts sample_launch(const Region& region) {
+  return analysis::analyse(region, made_up_arguments(region, kExtent).data());
 }
 
-std::string sample_kernel(const Region& region, emit::Language language) {
-  std::string obstacle;
-  for (const analysis::Facts& facts : sample_launches(region)) {
-    obstacle = facts.finding.reason;
-    if (facts.finding.verdict == analysis::Verdict::Dependent) continue;
-    const Kernel kernel =
-        make_kernel(facts, analysis::plan_transfers(facts), {.language = language});
-    obstacle = kernel.obstacle;
-    if (obstacle.empty()) return kernel.source;
+Kernel sample_kernel(const Region& region, emit::Language language) {
+  Kernel kernel;
+  // An integer argument may be a length, a step or a start.
+  for (const int64_t other_integers : {kExtent, int64_t{3}, int64_t{1}, int64_t{0}}) {
+    const analysis::Facts facts =
+        analysis::analyse(region, made_up_arguments(region, other_integers).data());
+    kernel = facts.finding.verdict == analysis::Verdict::Dependent
+                 ? Kernel{.obstacle = facts.finding.reason}
+                 : make_kernel(facts, analysis::plan_transfers(facts), {.language = language});
+    if (kernel.obstacle.empty()) break;
   }
-  return "// No kernel for typical arguments: " + obstacle.substr(0, obstacle.find('\n')) + "\n";
+  kernel.obstacle = kernel.obstacle.substr(0, kernel.obstacle.find('\n'));
+  return kernel;
 }
 
 }  // namespace cyoffload::compile

@@ -1,8 +1,9 @@
-"""`build`, `explain`, `devices` and `demo`."""
+"""`build`, `explain`, `devices`, `cache` and `demo`."""
 
 import json
 import re
 import sys
+from html.parser import HTMLParser
 
 import pytest
 from scratch_project import LOOP
@@ -24,6 +25,23 @@ def noise(int n):
     return total
 """
 )
+TRANSFORMED = """\
+# cython: boundscheck=False, wraparound=False
+from cython.parallel cimport prange
+
+def product(double[:, ::1] a, double[:, ::1] b, double[:, ::1] c):
+    cdef Py_ssize_t i, j, k
+    for i in prange(c.shape[0], nogil=True):
+        for j in range(c.shape[1]):
+            for k in range(a.shape[1]):
+                c[i, j] += a[i, k] * b[k, j]
+
+def steps(double[::1] a, int count):
+    cdef Py_ssize_t i, step
+    for step in range(count):
+        for i in prange(a.shape[0], nogil=True):
+            a[i] = a[i] / 2
+"""
 
 
 def test_build_in_an_awkward_folder_with_the_users_flags(project):
@@ -64,10 +82,46 @@ def explain(project, monkeypatch, capsys):
 
 
 def test_explain_as_text(explain):
-    lines = explain("loop.pyx", REFUSED).splitlines()
-    assert lines[0] == "loop.pyx:6: prange in triangular: can run on cpu, opencl, cuda"
-    assert lines[1] == "loop.pyx:15: prange in noise: left to Cython"
-    assert re.match(r"    line 16: .*rand", lines[2])
+    taken, refused = (part.splitlines() for part in explain("loop.pyx", REFUSED).split("\n\n"))
+    assert taken[0] == "loop.pyx:6: prange in triangular: can run on cpu, opencl, cuda"
+    assert taken[-1] == "        7 |         total += i"
+    assert refused[0] == "loop.pyx:15: prange in noise: left to Cython"
+    assert re.match(r"    line 16: .*rand", refused[1])
+    assert refused[-1] == "    >  16 |         total += rand()"
+
+
+def test_explain_says_what_was_done(explain):
+    product, steps = explain("loop.pyx", TRANSFORMED).split("\n\n")
+    assert re.search("CPU: .* vectorised for .*AVX", product)
+    assert re.search("GPU: .*tiled", product)
+    assert "resident" not in product
+    assert "resident" in steps
+
+
+def test_explain_as_html_shows_the_users_words_as_text(explain):
+    hostile = "<script>alert('\"&amp;\"')</script>"
+    name = "<img src=x onerror='a\"'>/loop.pyx"
+    page = explain(name, REFUSED.replace("rand()", f"rand()  # {hostile}"), "--html")
+    tags, texts = set(), []
+    parser = HTMLParser()
+    parser.handle_starttag = lambda tag, _: tags.add(tag)
+    parser.handle_data = texts.append
+    parser.feed(page)
+    assert "details" in tags
+    assert not tags & {"script", "img", "link"}
+    assert name in texts
+    assert f"        total += rand()  # {hostile}" in texts
+    assert any("__global__" in text for text in texts)
+
+
+def test_explain_can_require_a_device(project, capsys):
+    project.write("taken.pyx", LOOP)
+    project.write("refused.pyx", REFUSED)
+    assert main(["explain", "--require", "CUDA", str(project.folder / "taken.pyx")]) == 0
+    assert main(["explain", "--require", "cuda", str(project.folder / "refused.pyx")]) == 1
+    complaint = capsys.readouterr().err
+    assert "refused.pyx:15 in noise" in complaint
+    assert "triangular" not in complaint
 
 
 def test_explain_as_json(explain):
@@ -107,6 +161,19 @@ def test_devices_lists_each_device_and_each_problem(capsys):
         assert re.search(f"^{device.name} +{re.escape(device.description)}", text, re.MULTILINE)
     for problem in cyoffload.device_problems():
         assert problem.cause in text
+
+
+def test_the_cache_is_shown_and_cleared_but_for_the_users_files(project):
+    project.environment["CYOFFLOAD_CACHE_DIR"] = str(project.folder)
+    project.write("kernels/mine.cu", "")
+    project.write("cells/0123456789abcdef/cell.pyx", "#" * 2000)
+    project.run("cyoffload", "devices")
+    shown = project.run("cyoffload", "cache").stdout
+    assert shown.startswith(f"{project.folder}\n")
+    assert re.search(r"notebook cells +1 +2.0 kB", shown)
+    assert re.search(r"lists of devices +[1-9]", shown)
+    project.run("cyoffload", "cache", "clear")
+    assert [path.name for path in project.folder.rglob("*") if path.is_file()] == ["mine.cu"]
 
 
 def test_the_demo_runs_on_each_device(project):

@@ -29,6 +29,7 @@ cdef extern from "compile/module.hpp" namespace "cyoffload::compile" nogil:
 
     BuiltRegion c_build_region "cyoffload::compile::build_region"(const Source&) except +
     string c_show_region "cyoffload::compile::show_region"(string, string) except +
+    vector[string] c_describe_region "cyoffload::compile::describe_region"(string) except +
 
 
 def math_functions():
@@ -67,6 +68,11 @@ def build_region(*, symbol, file, function, int line, pin="", ir="", reason=""):
 def show_region(ir, what):
     """A region's prepared IR, or its code for "cpu", "opencl" or "cuda"."""
     return decoded(c_show_region(encoded(ir), encoded(what)))
+
+
+def describe_region(ir):
+    """What is done to a region, a line for each thing."""
+    return all_decoded(c_describe_region(encoded(ir)))
 
 
 cdef extern from "device/files.hpp" nogil:

@@ -27,6 +27,13 @@ def make_parser() -> argparse.ArgumentParser:
     form = explain.add_mutually_exclusive_group()
     form.add_argument("--json", action="store_true", help="print a list, with an entry a region")
     form.add_argument("--show", choices=["ir", "cpu", "opencl", "cuda"], help="print the code")
+    form.add_argument("--html", action="store_true", help="print a page with the marked source")
+    explain.add_argument(
+        "--require",
+        type=str.lower,
+        choices=["cpu", "opencl", "cuda"],
+        help="fail if a prange loop cannot run there; this machine needs no such device",
+    )
     explain.add_argument("-I", "--include-dir", action="append", default=[], metavar="FOLDER")
     explain.add_argument("-X", "--directive", action="append", default=[], metavar="NAME=VALUE")
     explain.add_argument(
@@ -35,6 +42,9 @@ def make_parser() -> argparse.ArgumentParser:
     explain.add_argument("-+", "--cplus", action="store_true", help="read the files as C++")
 
     add("devices", "list the devices found, and say why a kind is missing")
+    cache = add("cache", "show or clear the kernels, timings and notebook cells kept on disk")
+    cache.add_argument("action", nargs="?", choices=["show", "clear"], default="show")
+    cache.add_argument("--clear", action="store_true", help="the same as `clear`")
     add("demo", "build an example and time it on each device, beside stock Cython")
     return parser
 

@@ -9,7 +9,8 @@ from pathlib import Path
 
 from Cython.Build import Cythonize, Dependencies
 
-from .. import _runtime, frontend
+from .. import frontend
+from ..display import explanation, markup
 from ..frontend import RegionReport
 from .errors import CommandError
 
@@ -23,9 +24,15 @@ def run(options: argparse.Namespace) -> int:
     if options.json:
         entries = [{field: getattr(region, field) for field in JSON_FIELDS} for region in regions]
         print(json.dumps(entries, indent=2))
+    elif options.show:
+        print("\n".join(code(region, options.show) for region in regions) or explanation.NO_REGIONS)
+    elif options.html:
+        title = f"cyoffload explain {' '.join(options.files)}"
+        print(markup.page(title, explanation.Explanation(regions)._repr_html_()))
     else:
-        texts = [code(r, options.show) if options.show else verdict(r) for r in regions]
-        print("\n".join(texts) or "No prange loop was found.")
+        print(explanation.Explanation(regions))
+    if options.require:
+        require(regions, options.require)
     return 0
 
 
@@ -51,17 +58,13 @@ def regions_of(file: str, options: argparse.Namespace) -> list[RegionReport]:
     return [replace(r, file=file) if Path(r.file).resolve() == same else r for r in regions]
 
 
-def verdict(region: RegionReport) -> str:
-    outcome = f"can run on {', '.join(region.devices)}" if region.devices else "left to Cython"
-    text = f"{region.file}:{region.line}: {region.kind} in {region.function}: {outcome}"
-    if not region.reason:
-        return text
-    place = f"line {region.reason_line}: " if region.reason_line else ""
-    reason = [line.strip() for line in (place + region.reason).splitlines()]
-    return "\n    ".join([text, *reason])
-
-
 def code(region: RegionReport, form: str) -> str:
-    heading = "".join(f"// {line}\n" for line in verdict(region).splitlines())
-    exists = bool(region.ir) if form == "ir" else form in region.devices
-    return heading + (_runtime.show_region(region.ir, form) if exists else "")
+    heading = "".join(f"// {line}\n" for line in explanation.verdict(region).splitlines())
+    return heading + explanation.code(region, form)
+
+
+def require(regions: list[RegionReport], device: str) -> None:
+    missed = [r for r in regions if r.kind == "prange" and device not in r.devices]
+    if missed:
+        places = "".join(f"\n    {r.file}:{r.line} in {r.function}" for r in missed)
+        raise CommandError(f"these prange loops cannot run on {device}:{places}")

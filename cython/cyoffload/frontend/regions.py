@@ -12,7 +12,7 @@ from .lowering import Lowered, lower
 from .lowering.host import Slot
 from .lowering.usage import Effects, Usage
 from .refusal import Unsupported
-from .report import RegionReport
+from .report import RegionReport, file_name
 from .tree import Module, Site, kind, walk
 
 _ASSUMPTION_FAILED = (
@@ -88,7 +88,7 @@ class RegionFinder:
             )
         source, line, _ = site.node.pos
         symbol, ir = f"cyoffload_region{number}", lowered.ir if lowered else ""
-        file, function = source.get_filenametable_entry(), site.function_name
+        file, function = file_name(source), site.function_name
         build = partial(
             _runtime.build_region, file=file, function=function, line=line, pin=self.header.device
         )

@@ -4,6 +4,7 @@ import json
 import os
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,12 @@ class RegionReport:
     reason_line: int  # 0 when the reason is about the region as a whole.
     ir: str  # Empty when the region could not be lowered.
     resident: bool = False  # Its arrays may stay on a device from one launch to the next.
+
+
+def file_name(source: Any) -> str:
+    """The path from the working folder, or for a file elsewhere the module's own path."""
+    name = source.get_filenametable_entry()
+    return str(source.path_description if Path(name).is_absolute() else name)
 
 
 def append_report(file: str, regions: list[RegionReport]) -> None:
