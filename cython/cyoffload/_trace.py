@@ -1,24 +1,23 @@
 """Where launches ran, and what they took."""
 
-import html
+import json
+import os
 import threading
-from collections import defaultdict
+import time
 from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
 
 from . import _runtime
 
-_HEADINGS = (
-    "region",
-    "function",
-    "device",
-    "launches",
-    "ms",
-    "predicted ms",
-    "to device",
-    "to host",
-)
-_TEXT_COLUMNS = 3  # The rest are numbers.
-_MOST_REASONS = 3  # For one row.
+# What a span can be, with its label, in the order of the runtime's `Activity`.
+ACTIVITIES = {
+    "prepare": "driver start, compiling",
+    "upload": "upload",
+    "kernel": "kernel",
+    "download": "download",
+    "cpu": "CPU work",
+}
 
 
 @dataclass(frozen=True)
@@ -36,14 +35,26 @@ class Launch:
     bytes_to_host: int
     iterations: int  # 0 when the runtime never looked at the loop.
     thread_cap: int  # From `num_threads=` or OpenMP, if it held threads back; else 0.
+    start: float = 0.0  # In seconds since the trace began.
+
+
+@dataclass(frozen=True)
+class Span:
+    """A stretch of one kind of work. Those of a launch may overlap."""
+
+    activity: str  # "prepare", "upload", "kernel", "download" or "cpu"
+    start: float  # In seconds since the trace began.
+    seconds: float
 
 
 class Trace:
-    """The launches of a `with` block. It prints as a table, summed by region and device."""
+    """The launches of a `with` block. It prints as a table, and a notebook draws its timeline."""
 
     def __init__(self) -> None:
         self._launches: list[Launch] = []
+        self._spans: list[Span] = []
         self._id: int | None = None
+        self._began = time.monotonic()
 
     def __enter__(self) -> "Trace":
         return self._open(other_threads=threading.current_thread() is threading.main_thread())
@@ -57,39 +68,58 @@ class Trace:
     def __exit__(self, *_: object) -> None:
         if self._id is not None:
             opened, self._id = self._id, None
-            self._launches += [Launch(**fields) for fields in _runtime.close_trace(opened)]
+            self._add(*_runtime.read_trace(opened, close=True))
 
     @property
     def launches(self) -> list[Launch]:
         """Those that have finished so far, in that order."""
-        if self._id is not None:
-            self._launches += [Launch(**fields) for fields in _runtime.read_trace(self._id)]
+        self._catch_up()
         return self._launches
 
+    @property
+    def spans(self) -> list[Span]:
+        """What the time went on, in the order of finishing."""
+        self._catch_up()
+        return self._spans
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes Chrome's trace format, which Perfetto and chrome://tracing open.
+
+        A name that ends in .html gets the timeline and table that a notebook shows.
+        """
+        from .display import chrome, markup
+
+        if Path(path).suffix.lower() == ".html":
+            text = markup.page("cyoffload trace", self._repr_html_())
+        else:
+            text = json.dumps(chrome.document(self.launches, self.spans))
+        Path(path).write_text(text)
+
     def __repr__(self) -> str:
-        rows = self._rows()
-        if not rows:
-            return "no launches"
-        table = [(_HEADINGS, []), *rows]
-        widths = [max(len(cells[i]) for cells, _ in table) for i in range(len(_HEADINGS))]
-        lines = []
-        for cells, notes in table:
-            aligned = (
-                cell.ljust(width) if column < _TEXT_COLUMNS else cell.rjust(width)
-                for column, (cell, width) in enumerate(zip(cells, widths, strict=True))
-            )
-            lines.append("  ".join(aligned))
-            lines += [f"    {line}" for note in notes for line in note.splitlines()]
-        return "\n".join(lines)
+        from .display import table
+
+        return table.as_text(self.launches) if self.launches else "no launches"
 
     def _repr_html_(self) -> str:
-        return f"<pre>{html.escape(repr(self))}</pre>"
+        from .display import markup, table, timeline
 
-    def _rows(self) -> list[tuple[tuple[str, ...], list[str]]]:
-        groups = defaultdict(list)
-        for launch in self.launches:
-            groups[f"{launch.file}:{launch.line}", launch.function, launch.device].append(launch)
-        return [((*key, *_sums(group)), _notes(group)) for key, group in groups.items()]
+        if not (launches := self.launches):
+            return markup.fragment([repr(self)])
+        return markup.fragment([timeline.draw(launches, self.spans), table.as_html(launches)])
+
+    def _catch_up(self) -> None:
+        if self._id is not None:
+            self._add(*_runtime.read_trace(self._id, close=False))
+
+    def _add(self, launches: list[dict[str, Any]], spans: list[tuple[int, float, float]]) -> None:
+        activities = list(ACTIVITIES)
+        self._launches += [
+            Launch(**fields | {"start": fields["start"] - self._began}) for fields in launches
+        ]
+        self._spans += [
+            Span(activities[activity], start - self._began, end - start)
+            for activity, start, end in spans
+        ]
 
 
 def trace() -> Trace:
@@ -99,28 +129,3 @@ def trace() -> Trace:
     its own, such as a thread pool's workers.
     """
     return Trace()
-
-
-def _sums(launches: list[Launch]) -> tuple[str, ...]:
-    predicted = sum(launch.predicted_seconds for launch in launches)
-    return (
-        str(len(launches)),
-        f"{1e3 * sum(launch.seconds for launch in launches):.3f}",
-        f"{1e3 * predicted:.3f}" if predicted else "-",
-        _size(sum(launch.bytes_to_device for launch in launches)),
-        _size(sum(launch.bytes_to_host for launch in launches)),
-    )
-
-
-def _notes(launches: list[Launch]) -> list[str]:
-    reasons = dict.fromkeys(launch.reason for launch in launches if launch.reason)
-    caps = sorted({launch.thread_cap for launch in launches if launch.thread_cap})
-    capped = [f"host threads capped at {', '.join(map(str, caps))}"] if caps else []
-    return [*list(reasons)[:_MOST_REASONS], *capped]
-
-
-def _size(count: int) -> str:
-    for unit, scale in (("GB", 1e9), ("MB", 1e6), ("kB", 1e3)):
-        if count >= scale:
-            return f"{count / scale:.1f} {unit}"
-    return f"{count} B" if count else "-"

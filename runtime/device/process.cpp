@@ -66,6 +66,8 @@ DriverWork::~DriverWork() {
   end_work();
 }
 
+bool drivers_busy() { return work_in_flight > 0; }
+
 void ForkSafeMutex::lock() {
   const int self = getpid();
   while (holder_.exchange(self) == self) holder_.wait(self);

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "cpu/signals.hpp"
+#include "device/timed.hpp"
 
 namespace cyoffload::device {
 
@@ -29,7 +30,11 @@ class DriverWork {
 
  private:
   cpu::BlockedSignals signals_{cpu::BlockedSignals::All};
+  Timed timed_{Activity::Prepare};
 };
+
+// Whether any thread holds a DriverWork.
+bool drivers_busy();
 
 // A forked child finds it unlocked, so what it guards must be valid at every moment.
 class ForkSafeMutex {

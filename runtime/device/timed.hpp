@@ -7,7 +7,8 @@
 
 namespace cyoffload::device {
 
-enum class Activity { Upload, Kernel, Download, Cpu, Compile };
+// To prepare is to start a driver or compile a kernel.
+enum class Activity { Prepare, Upload, Kernel, Download, Cpu };
 
 struct Span {
   Activity activity;

@@ -1,5 +1,6 @@
 """The trace and the log."""
 
+import json
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -89,10 +90,45 @@ def test_the_table_sums_by_region_and_device(loops):
     assert "rand" in reason
 
 
+def test_spans_say_what_a_launchs_time_went_on(loops, device):
+    with cyoffload.device(device, strict=True), cyoffload.trace() as trace:
+        loops.add_one(np.zeros(100_000))
+    (launch,) = trace.launches
+    spans = [span for span in trace.spans if span.activity != "prepare"]
+    expected = {"cpu"} if device == "cpu" else {"upload", "kernel", "download"}
+    assert {span.activity for span in spans} == expected
+    for span in spans:
+        assert 0 < launch.start <= span.start
+        assert span.start + span.seconds <= launch.start + launch.seconds
+
+
+def test_a_trace_is_saved_for_chrome_with_overlapping_spans_apart(loops, tmp_path):
+    with cyoffload.trace() as trace, cyoffload.device("cpu"):
+        loops.add_one(np.zeros(10))
+    trace.spans.extend(cyoffload.Span("upload", start, 2) for start in (1, 2, 3))
+    trace.save(tmp_path / "trace.json")
+    events = json.loads((tmp_path / "trace.json").read_text())["traceEvents"]
+    (launch,) = (event for event in events if event.get("cat") == "launch")
+    assert launch["dur"] == pytest.approx(1e6 * trace.launches[0].seconds)
+    assert launch["args"]["device"] == "cpu"
+    rows = {event["ts"]: event["tid"] for event in events if event.get("cat") == "upload"}
+    assert rows[1e6] == rows[3e6] != rows[2e6]
+
+
 def test_a_notebook_shows_names_as_text():
     trace = cyoffload.Trace()
-    trace.launches.append(cyoffload.Launch("<b>.pyx", 1, "f", "cpu", "", 1, 1, 0, 0, 1, 0))
+    trace.launches.append(cyoffload.Launch("<b>.pyx", 1, "<b>", "cpu", "<b>", 1, 1, 0, 0, 1, 0))
     assert "&lt;b&gt;.pyx" in trace._repr_html_()
+    assert "<b>" not in trace._repr_html_()
+
+
+def test_a_timeline_of_many_launches_stays_small():
+    trace = cyoffload.Trace()
+    trace.launches.extend(
+        cyoffload.Launch("a.pyx", 1, "f", "cpu", "", 0.5, 0.4, 0, 0, 1, 0, start)
+        for start in range(20_000)
+    )
+    assert 2 < trace._repr_html_().count("<rect") < 2000
 
 
 def test_the_log_has_a_line_for_each_launch(python):
