@@ -1,7 +1,7 @@
 project(
   'cyoffload',
   'cpp',
-  version: '0.1.0',
+  version: '0.2.0',
   license: 'MIT',
   meson_version: '>=1.3',
   default_options: ['cpp_std=c++20', 'buildtype=release', 'warning_level=1'],

@@ -1,0 +1,46 @@
+"""`python -m cyoffload.notebook.builder FOLDER OPTIONS < CELL` builds a cell as `%%cython` would.
+
+A process of its own keeps the compilers' state and output away from the notebook's threads.
+"""
+
+import os
+import shlex
+import shutil
+import sys
+from pathlib import Path
+
+from setuptools.errors import CCompilerError
+
+from .. import _hooking
+
+
+def main(folder: Path, line: str, code: str) -> int:
+    from Cython.Build.IpythonMagic import CythonMagics  # Needs the distutils of setuptools.
+
+    options = CythonMagics.cython.parser.parse_args(shlex.split(line))
+    options.compile_args.insert(0, "-g0")  # Debugging information takes a third of the time.
+    name = options.name or f"_cell_{folder.name[:10]}"
+    report, scratch = folder / f"{name}.json", folder / "objects"
+    os.environ["CYOFFLOAD_REPORT"] = str(report)
+
+    stock = CythonMagics(shell=None)
+    _hooking.install()
+    extensions = stock._cythonize(name, code, str(folder), options, quiet=options.quiet)
+    if not extensions:
+        return 1
+    try:
+        if options.pgo:
+            stock._profile_pgo_wrapper(extensions[0], str(folder))
+        step = "use" if options.pgo else None
+        stock._build_extension(extensions[0], str(folder), str(scratch), step, options.quiet)
+    except CCompilerError as error:
+        print(error)
+        return 1
+    shutil.rmtree(scratch)
+    if options.quiet:
+        Path(extensions[0].sources[0]).unlink()
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main(Path(sys.argv[1]), sys.argv[2], sys.stdin.read()))

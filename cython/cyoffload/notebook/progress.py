@@ -1,0 +1,57 @@
+"""A line that counts the seconds of a long wait."""
+
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+from .. import _runtime
+
+_PATIENCE = 1.0  # Seconds of waiting that pass in silence.
+_TICK = 0.25
+
+
+def _count(what: str, waiting: Callable[[], bool], done: threading.Event) -> None:
+    since, shown = time.monotonic(), ""
+    while True:
+        ended = done.wait(_TICK)
+        if ended or not waiting():
+            since = time.monotonic()
+        seconds = time.monotonic() - since
+        line = f"cyoffload: {what}, {seconds:.0f} s" if seconds >= _PATIENCE else ""
+        if line != shown:
+            print(f"\r{line.ljust(len(shown))}\r", end="", flush=True)
+            shown = line
+        if ended:
+            return
+
+
+@contextmanager
+def shown(what: str, waiting: Callable[[], bool] = lambda: True) -> Iterator[None]:
+    """Shows the line whenever `waiting` has held for a while, and rubs it out afterwards."""
+    done = threading.Event()
+    counter = threading.Thread(target=_count, args=(what, waiting, done), daemon=True)
+    counter.start()
+    try:
+        yield
+    finally:
+        done.set()
+        counter.join()
+
+
+@contextmanager
+def of_drivers(shell: Any) -> Iterator[None]:
+    """Has each cell of a shell show when a driver is starting, or compiling a kernel."""
+    cell = ExitStack()
+    handlers = {
+        "pre_run_cell": lambda _: cell.enter_context(
+            shown("preparing a device", _runtime.drivers_busy)
+        ),
+        "post_run_cell": lambda _: cell.close(),
+    }
+    with ExitStack() as registered, cell:
+        for event, handler in handlers.items():
+            shell.events.register(event, handler)
+            registered.callback(shell.events.unregister, event, handler)
+        yield
