@@ -2,6 +2,7 @@
 
 from . import _runtime, _threadpoolctl  # noqa: F401  Built modules look for _runtime.table.
 from ._errors import DeviceError, OffloadError
+from ._runtime import Array, asarray, empty, zeros
 
 TYPE_CHECKING = False  # Importing `typing` would take longer than all the rest.
 if TYPE_CHECKING:
@@ -9,6 +10,7 @@ if TYPE_CHECKING:
     from ._trace import Launch, Span, Trace, trace
 
 __all__ = [
+    "Array",
     "Device",
     "DeviceError",
     "Launch",
@@ -16,10 +18,13 @@ __all__ = [
     "Problem",
     "Span",
     "Trace",
+    "asarray",
     "device",
     "device_problems",
     "devices",
+    "empty",
     "trace",
+    "zeros",
 ]
 
 # Every built module imports this package, and most programs use none of these.

@@ -46,6 +46,10 @@ Nest::Nest(int rank) {
   }
 }
 
+Expr Nest::extra_extent() {
+  return input(slot_name(kExtent, static_cast<int>(extents_.size()) + extra_extents_++), kI64);
+}
+
 Expr Nest::input(std::string name, Type type) {
   const VarId id = region_.add_variable(std::move(name), type);
   region_.variables[id].in = true;

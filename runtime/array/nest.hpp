@@ -22,6 +22,8 @@ class Nest {
 
   const ir::Expr& extent(int axis) const { return extents_[axis]; }
   const std::vector<ir::Expr>& counters() const { return counters_; }
+  // One that has no loop. A launch gives these after the nest's own.
+  ir::Expr extra_extent();
 
   // Each operand is declared once. An array has the nest's shape, unless it is given another.
   ir::ArrayId array(int operand, Element element, std::vector<ir::Expr> extents = {});
@@ -49,6 +51,7 @@ class Nest {
 
   ir::Region region_;
   std::vector<ir::Expr> extents_, counters_;
+  int extra_extents_ = 0;
   std::vector<Element> elements_;  // By array.
   ir::Block body_;
 };

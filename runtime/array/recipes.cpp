@@ -1,0 +1,30 @@
+#include "array/recipes.hpp"
+
+#include "ir/text.hpp"
+#include "schedule/lock.hpp"
+#include "transform/prepare.hpp"
+
+namespace cyoffload::array {
+
+Recipe::Recipe(launch::Runtime& runtime, const ir::Region& prepared, std::string_view name)
+    : runtime_(runtime), slots_(prepared), region_(name) {}
+
+bool Recipe::run(launch::Member& member, std::span<const int64_t> extents,
+                 std::span<const Operand> operands) {
+  (void)member, (void)extents, (void)operands;
+  return false;  // Until regions that are built at run time can be launched.
+}
+
+Recipe& Recipes::get(std::string_view name, std::string_view variant,
+                     const std::function<ir::Region()>& build) {
+  std::string key = std::string(name).append(1, ' ').append(variant);
+  {
+    const auto lock = schedule::lock_books();
+    if (const auto found = by_key_.find(key); found != by_key_.end()) return *found->second;
+  }
+  auto fresh = std::make_unique<Recipe>(runtime_, transform::prepare(build()), name);
+  const auto lock = schedule::lock_books();
+  return *by_key_.try_emplace(std::move(key), std::move(fresh)).first->second;
+}
+
+}  // namespace cyoffload::array
