@@ -50,6 +50,7 @@ struct Parameter {
 struct Shape {
   std::array<int64_t, 3> groups{1, 1, 1};
   std::array<int, 3> group_size{1, 1, 1};
+  int rank = 3;  // What OpenCL's `get_work_dim` gives.
 
   int64_t group_count() const { return groups[0] * groups[1] * groups[2]; }
   int64_t threads() const { return group_count() * group_size[0] * group_size[1] * group_size[2]; }

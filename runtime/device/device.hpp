@@ -112,8 +112,8 @@ struct Place {
 
 // A queue as other libraries know it: a `CUstream` or a `cl_command_queue`.
 struct Stream {
-  void* handle = nullptr;
-  void* context = nullptr;  // Whose default stream CUDA's 0, 1 and 2 mean. Null for the device's.
+  void* handle = nullptr;       // CUDA's default streams mean ours and the current context's.
+  std::shared_ptr<void> owner;  // Keeps it alive, where the driver counts references.
 };
 
 // How long one kernel ran, by the device's clock.
@@ -169,6 +169,15 @@ class Device {
   virtual std::unique_ptr<Buffer> wrap(void* handle) = 0;
   virtual std::unique_ptr<Queue> make_queue() = 0;
   virtual std::unique_ptr<Program> build(const Source& source) = 0;  // Through the kernel cache.
+
+  // Another library's stream, if that and its memory are on this device. CUDA goes by the memory,
+  // and OpenCL by the stream.
+  virtual std::optional<Stream> recognise(void* /*memory*/, void* /*stream*/) { return {}; }
+  // Whether it can use the memory of a recognised stream's context. One that has not started takes
+  // that context for its own.
+  virtual bool join(const Stream&) { return true; }
+  // The same hardware, not yet started, to join a context that this one cannot.
+  virtual std::unique_ptr<Device> twin() const { return nullptr; }
 
  private:
   Info info_;

@@ -16,7 +16,7 @@ class KernelCache {
               int64_t max_bytes = int64_t{256} << 20)
       : folder_(cache / "kernels"), compiler_(std::move(compiler)), max_bytes_(max_bytes) {}
 
-  bool enabled() const { return folder_.is_absolute(); }
+  bool keeps(const Source& source) const;
   std::optional<std::string> find(const Source& source) const;
   void store(const Source& source, const std::string& binary) const;
 

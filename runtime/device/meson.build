@@ -3,6 +3,7 @@ meson.get_compiler('cpp').has_header('CL/cl_icd.h', required: true)
 
 runtime_sources += files(
   'child.cpp',
+  'cuda/describe.cpp',
   'cuda/device.cpp',
   'cuda/driver.cpp',
   'cuda/inspect.cpp',
@@ -12,6 +13,8 @@ runtime_sources += files(
   'cuda/session.cpp',
   'files.cpp',
   'kernel_cache.cpp',
+  'opencl/build.cpp',
+  'opencl/describe.cpp',
   'opencl/device.cpp',
   'opencl/driver.cpp',
   'opencl/inspect.cpp',
@@ -21,6 +24,7 @@ runtime_sources += files(
   'probe.cpp',
   'process.cpp',
   'registry.cpp',
+  'signature.cpp',
 )
 
 # Whatever links the runtime builds this as `cyoffload-probe` in its own folder.

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <bit>
+#include <map>
 
 #include "device/cuda/cuda.hpp"
 #include "device/cuda/nvrtc.hpp"
@@ -11,6 +12,8 @@
 
 namespace cyoffload::device::cuda {
 namespace {
+
+constexpr int kPointerMemoryType = 2, kPointerCard = 9;
 
 struct OwnBuffer final : Buffer {
   OwnBuffer(const Session& session, int64_t bytes) : memory(session) {
@@ -64,6 +67,7 @@ class CudaDevice final : public Device {
   std::unique_ptr<Program> build(const Source& source) override {
     const DriverWork work;
     const Session& started = session();
+    if (source.handwritten) return build_handwritten(source);
     if (const std::optional<std::string> binary = cache_.find(source)) {
       return std::make_unique<CudaProgram>(load(started, *binary), source.entry);
     }
@@ -73,13 +77,51 @@ class CudaDevice final : public Device {
     return program;
   }
 
+  // Asking needs no context, so it starts none on the cards that do not have the memory.
+  std::optional<Stream> recognise(void* memory, void* stream) override {
+    const Driver& driver = driver_.get(card_.driver);
+    constexpr int kAttributes[] = {kPointerMemoryType, kPointerCard};
+    unsigned type = 0;
+    int card = -1;
+    void* answers[] = {&type, &card};
+    const Result result = driver.pointer_attributes(std::size(kAttributes), kAttributes, answers,
+                                                    std::bit_cast<Address>(memory));
+    if (result != 0 || type == 0 || card != card_.index) return std::nullopt;
+    return Stream{stream};
+  }
+
  private:
   const Session& session() { return session_.get(card_); }
+
+  std::unique_ptr<Program> build_handwritten(const Source& source) {
+    const std::optional<std::string> entry = cache_.find(source);
+    const Described described =
+        entry ? unpack(*entry) : compiler_.get(card_.compiler).describe(source, card_.architecture);
+    if (!entry) cache_.store(source, pack(described));
+    return std::make_unique<CudaProgram>(module_for(source, described), described.signature);
+  }
+
+  // Live kernels of one source share its `__device__` variables. Only a template's instance that
+  // the source does not name itself needs a module of its own.
+  std::shared_ptr<const LoadedModule> module_for(Source source, const Described& described) {
+    source.entry.clear();
+    const std::lock_guard lock(modules_mutex_);
+    std::erase_if(modules_, [](const auto& entry) { return entry.second.expired(); });
+    std::weak_ptr<const LoadedModule>& first = modules_[source];
+    const std::shared_ptr<const LoadedModule> live = first.lock();
+    if (live && has_kernel(*live, described.signature.symbol)) return live;
+    std::shared_ptr<const LoadedModule> module = load(session(), described.binary);
+    if (!live) first = module;
+    return module;
+  }
 
   Card card_;
   KernelCache cache_;
   Lazy<Session> session_;
   Lazy<Compiler> compiler_;
+  Lazy<Driver> driver_;
+  std::mutex modules_mutex_;
+  std::map<Source, std::weak_ptr<const LoadedModule>> modules_;
 };
 
 }  // namespace

@@ -10,7 +10,8 @@ namespace cyoffload::device::cuda {
 namespace {
 
 // After these the driver is gone, or the context answers every call with the same error.
-constexpr Result kFinalErrors[] = {3, 4, 214, 700, 702, 709, 710, 714, 715, 716, 717, 718, 719};
+constexpr Result kFinalErrors[] = {3,   4,   214, 226, 700, 702, 709, 710, 714,
+                                   715, 716, 717, 718, 719, 721, 810, 911};
 
 }  // namespace
 

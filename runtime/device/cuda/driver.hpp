@@ -15,7 +15,8 @@ using Event = struct EventTag*;
 using Module = struct ModuleTag*;
 using Function = struct FunctionTag*;
 
-inline constexpr Result kOutOfMemory = 2, kStubLibrary = 34, kNoDevice = 100, kNotReady = 600;
+inline constexpr Result kInvalidValue = 1, kOutOfMemory = 2, kStubLibrary = 34, kNoDevice = 100,
+                        kNotFound = 500, kNotReady = 600;
 
 // Of a card.
 enum Attribute {
@@ -66,6 +67,8 @@ struct RowCopy {
   X(retain_primary_context, cuDevicePrimaryCtxRetain, Context*, int)                              \
   X(push_context, cuCtxPushCurrent_v2, Context)                                                   \
   X(pop_context, cuCtxPopCurrent_v2, Context*)                                                    \
+  X(current_context, cuCtxGetCurrent, Context*)                                                   \
+  X(stream_context, cuStreamGetCtx, StreamHandle, Context*)                                       \
   X(allocate, cuMemAlloc_v2, Address*, size_t)                                                    \
   X(free, cuMemFree_v2, Address)                                                                  \
   X(allocate_pinned, cuMemHostAlloc, void**, size_t, unsigned)                                    \

@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
+#include "device/cuda/describe.hpp"
 #include "device/files.hpp"
 #include "device/library.hpp"
 #include "device/process.hpp"
@@ -11,11 +14,18 @@ namespace {
 
 namespace fs = std::filesystem;
 
+constexpr int kCompilerOutOfMemory = 1;
+
 // NVRTC loads its built-ins by name alone, which fails in a folder that the loader does not search.
 void load_builtins_beside(const fs::path& library) {
   for (const fs::path& file : files_in(library.parent_path())) {
     if (file.filename().string().starts_with("libnvrtc-builtins.so.")) Library{file.string()};
   }
+}
+
+std::vector<std::string> options_for(const Source& source, int architecture) {
+  return {fmt::format("--gpu-architecture=sm_{}", architecture),
+          fmt::format("--fmad={}", source.contract)};
 }
 
 }  // namespace
@@ -45,7 +55,8 @@ std::vector<std::string> nvrtc_candidates(const std::vector<fs::path>& package_f
   return candidates;
 }
 
-Compiler::Compiler(const std::string& library) {
+Compiler::Compiler(const std::string& library)
+    : headers_(fs::path(library).parent_path().parent_path() / "include") {
   const Library loaded(library);
 #define CYOFFLOAD_BIND(name, symbol, ...) loaded.bind(name, #symbol);
   CYOFFLOAD_NVRTC_FUNCTIONS(CYOFFLOAD_BIND)
@@ -79,8 +90,25 @@ std::vector<int> Compiler::architectures() const {
 }
 
 std::string Compiler::compile(const Source& source, int architecture) const {
+  return run(source.text, options_for(source, architecture), {});
+}
+
+Described Compiler::describe(const Source& source, int architecture) const {
+  std::vector<std::string> options = options_for(source, architecture);
+  options.emplace_back("--disable-warnings");
+  if (headers_.is_absolute()) {
+    for (const fs::path& folder : {headers_, headers_ / "cccl"})
+      options.push_back("--include-path=" + folder.string());
+  }
+  std::string names[] = {source.entry, describing_expression(source.entry)};
+  std::string binary = run(kDescribingPrelude + source.text, std::move(options), names);
+  return {{names[0], parameters_in(names[1])}, std::move(binary)};
+}
+
+std::string Compiler::run(const std::string& text, std::vector<std::string> options,
+                          std::span<std::string> names) const {
   Unit unit = nullptr;
-  if (create_(&unit, source.text.c_str(), "kernel.cu", 0, nullptr, nullptr) != 0) {
+  if (create_(&unit, text.c_str(), "kernel.cu", 0, nullptr, nullptr) != 0) {
     throw Error(Fault::Failed, "NVRTC cannot start a compilation.");
   }
   const std::unique_ptr<Unit, int (*)(Unit*)> owner(&unit, destroy_);
@@ -92,11 +120,24 @@ std::string Compiler::compile(const Source& source, int architecture) const {
     return bytes;
   };
 
-  const std::string target = fmt::format("--gpu-architecture=sm_{}", architecture);
-  const char* const options[] = {target.c_str(), source.contract ? "--fmad=true" : "--fmad=false"};
-  if (compile_(unit, std::size(options), options) != 0) {
-    throw Error(Fault::Build,
-                fmt::format("NVRTC refused the kernel:\n{}", fetch(log_size_, log_).c_str()));
+  for (const std::string& name : names) add_name_(unit, name.c_str());
+  std::vector<const char*> words(options.size());
+  std::ranges::transform(options, words.begin(), &std::string::c_str);
+  const int result = compile_(unit, static_cast<int>(words.size()), words.data());
+  if (result == kCompilerOutOfMemory) throw Error(Fault::NoMemory, "NVRTC ran out of memory.");
+  if (result != 0) {
+    const std::string log = fetch(log_size_, log_).c_str();
+    if (log.starts_with("__nv_name_map")) {
+      throw Error(Fault::Build, fmt::format("the source has no single kernel named '{}':\n{}",
+                                            names[0], log.substr(0, log.find('\n'))));
+    }
+    throw Error(Fault::Build, "NVRTC refused the kernel:\n" + log);
+  }
+  for (std::string& name : names) {
+    const char* mangled = nullptr;
+    if (mangled_name_(unit, name.c_str(), &mangled) != 0)
+      throw Error(Fault::Build, fmt::format("'{}' does not name a kernel.", names[0]));
+    name = mangled;
   }
   return fetch(binary_size_, binary_);
 }

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "device/device.hpp"
+#include "device/signature.hpp"
 
 namespace cyoffload::device::cuda {
 
@@ -25,6 +26,8 @@ using Unit = struct UnitTag*;
     const char* const*)                                                                    \
   X(destroy_, nvrtcDestroyProgram, Unit*)                                                  \
   X(compile_, nvrtcCompileProgram, Unit, int, const char* const*)                          \
+  X(add_name_, nvrtcAddNameExpression, Unit, const char*)                                  \
+  X(mangled_name_, nvrtcGetLoweredName, Unit, const char*, const char**)                   \
   X(log_size_, nvrtcGetProgramLogSize, Unit, size_t*)                                      \
   X(log_, nvrtcGetProgramLog, Unit, char*)                                                 \
   X(binary_size_, nvrtcGetCUBINSize, Unit, size_t*)                                        \
@@ -42,8 +45,15 @@ class Compiler {
 
   // Gives a CUBIN: an older driver would refuse PTX. Throws an Error that holds the log.
   std::string compile(const Source& source, int architecture) const;
+  // The same for a handwritten kernel, whose name may be C++'s, such as `scale<float>`.
+  Described describe(const Source& source, int architecture) const;
 
  private:
+  // Replaces each of `names` with its mangled form.
+  std::string run(const std::string& text, std::vector<std::string> options,
+                  std::span<std::string> names) const;
+
+  std::filesystem::path headers_;  // The toolkit's, if they are installed beside the library.
 #define CYOFFLOAD_DECLARE(name, symbol, ...) int (*name)(__VA_ARGS__);
   CYOFFLOAD_NVRTC_FUNCTIONS(CYOFFLOAD_DECLARE)
 #undef CYOFFLOAD_DECLARE

@@ -3,7 +3,13 @@
 namespace cyoffload::device::cuda {
 namespace {
 
-enum FunctionAttribute { kThreads = 0, kSharedBytes = 1, kLocalBytes = 3, kRegisters = 4 };
+enum FunctionAttribute {
+  kThreads = 0,
+  kSharedBytes = 1,
+  kLocalBytes = 3,
+  kRegisters = 4,
+  kMostDynamicSharedBytes = 8
+};
 
 }  // namespace
 
@@ -11,6 +17,12 @@ std::shared_ptr<const LoadedModule> load(const Session& session, const std::stri
   auto module = std::make_shared<LoadedModule>(session);
   session.call("load a kernel", &Driver::load_module, &module->handle, binary.data());
   return module;
+}
+
+bool has_kernel(const LoadedModule& module, const std::string& symbol) {
+  Function function = nullptr;
+  return module.session.attempt(&Driver::find_function, &function, module.handle, symbol.c_str()) !=
+         kNotFound;
 }
 
 CudaProgram::CudaProgram(std::shared_ptr<const LoadedModule> module, const std::string& symbol)
@@ -28,6 +40,18 @@ CudaProgram::CudaProgram(std::shared_ptr<const LoadedModule> module, const std::
     limits_.max_group_shape[axis] = session.attribute(kMaxGroupShape + axis);
     limits_.max_groups[axis] = session.attribute(kMaxGroups + axis);
   }
+}
+
+// A kernel gets more than 48 KiB of shared memory only if it asks.
+CudaProgram::CudaProgram(std::shared_ptr<const LoadedModule> module, Signature signature)
+    : CudaProgram(std::move(module), signature.symbol) {
+  signature_ = std::move(signature);
+  const Session& session = module_->session;
+  const int64_t most = session.attribute(kSharedMemoryOnRequest);
+  if (most <= limits_.max_local_bytes) return;
+  session.call("allow more shared memory", &Driver::set_function_attribute, function_,
+               kMostDynamicSharedBytes, most - limits_.local_bytes);
+  limits_.max_local_bytes = most;
 }
 
 int CudaProgram::attribute(int which) const {

@@ -1,7 +1,6 @@
 #include "device/cuda/queue.hpp"
 
 #include <bit>
-#include <limits>
 
 #include "device/cuda/program.hpp"
 
@@ -10,7 +9,7 @@ namespace {
 
 constexpr unsigned kNonBlockingStream = 1;  // It does not wait for other libraries' default stream.
 constexpr unsigned kTimedEvent = 0, kUntimedEvent = 2;
-constexpr int64_t kMaxPitch = std::numeric_limits<int32_t>::max();
+constexpr uintptr_t kLastDefaultStream = 2;
 
 Address address_in(const Buffer& buffer, int64_t offset) {
   return std::bit_cast<Address>(buffer.handle()) + offset;
@@ -64,10 +63,13 @@ class CudaQueue final : public Queue, Owned<StreamHandle, &Driver::destroy_strea
   }
 
   void copy(const Place& to, const Place& from, int64_t bytes, int64_t rows) override {
-    if (rows > 1 && std::max(to.pitch, from.pitch) <= kMaxPitch) {
+    if (bytes == 0) return;
+    if (rows > 1) {
       const RowCopy all{end_at(from), end_at(to), static_cast<size_t>(bytes),
                         static_cast<size_t>(rows)};
-      return session.call("copy rows", &Driver::copy_rows, &all, handle);
+      // The driver may refuse a long pitch, or on the card any that it did not choose itself.
+      const Result result = session.attempt(&Driver::copy_rows, &all, handle);
+      if (result != kInvalidValue) return session.driver().check(result, "copy rows");
     }
     for (int64_t row = 0; row < rows; ++row) copy_run(end_at(to, row), end_at(from, row), bytes);
   }
@@ -92,7 +94,8 @@ class CudaQueue final : public Queue, Owned<StreamHandle, &Driver::destroy_strea
         parameters_.push_back(argument.value ? argument.value : &argument.scalar);
       }
     }
-    const auto& [groups, size] = shape;
+    const auto& groups = shape.groups;
+    const auto& size = shape.group_size;
     session.call("launch a kernel", &Driver::launch,
                  static_cast<const CudaProgram&>(program).function(), groups[0], groups[1],
                  groups[2], size[0], size[1], size[2], shared_bytes, handle,
@@ -113,14 +116,29 @@ class CudaQueue final : public Queue, Owned<StreamHandle, &Driver::destroy_strea
   Stream stream() const override { return {handle}; }
 
   void follow(const Stream& other) override {
-    if (other.handle != handle) order(session.within(other.context), other.handle, session, handle);
+    in_contexts_of(other, [&](const Session& its) { order(its, other.handle, session, handle); });
   }
 
   void precede(const Stream& other) override {
-    if (other.handle != handle) order(session, handle, session.within(other.context), other.handle);
+    in_contexts_of(other, [&](const Session& its) { order(session, handle, its, other.handle); });
   }
 
  private:
+  // Each context has default streams of its own, and PyCUDA's context is not the primary one.
+  void in_contexts_of(const Stream& other, const auto& action) const {
+    if (other.handle == handle) return;
+    require_drivers();
+    const Driver& driver = session.driver();
+    const bool is_default = std::bit_cast<uintptr_t>(other.handle) <= kLastDefaultStream;
+    Context context = nullptr;
+    driver.check(is_default
+                     ? driver.current_context(&context)
+                     : driver.stream_context(static_cast<StreamHandle>(other.handle), &context),
+                 "find a stream's context");
+    if (context && context != session.context()) action(session.within(context));
+    if (is_default || context == session.context()) action(session);
+  }
+
   void copy_run(const RowCopy::End& to, const RowCopy::End& from, int64_t bytes) {
     if (from.memory == RowCopy::kHost) {
       session.call("copy to the card", &Driver::upload, to.device, from.host, bytes, handle);

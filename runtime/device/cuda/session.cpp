@@ -13,9 +13,9 @@ Session::Session(const Card& card) : driver_(std::make_shared<Driver>(card.drive
   driver_->check(driver_->retain_primary_context(&context_, device_), "open the card");
 }
 
-Session Session::within(void* context) const {
+Session Session::within(Context context) const {
   Session other = *this;
-  if (context) other.context_ = static_cast<Context>(context);
+  other.context_ = context;
   return other;
 }
 

@@ -12,8 +12,10 @@ class Session {
  public:
   explicit Session(const Card& card);
 
-  // The same card through another library's context, or through its own if that is null.
-  Session within(void* context) const;
+  // For calls in another library's context.
+  Session within(Context context) const;
+
+  Context context() const { return context_; }
 
   const Driver& driver() const { return *driver_; }
   int attribute(int which) const { return driver_->attribute(device_, which); }

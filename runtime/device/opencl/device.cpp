@@ -1,13 +1,19 @@
-#include <fmt/core.h>
-
 #include "device/kernel_cache.hpp"
 #include "device/lazy.hpp"
+#include "device/opencl/build.hpp"
 #include "device/opencl/opencl.hpp"
-#include "device/opencl/program.hpp"
 #include "device/opencl/queue.hpp"
 
 namespace cyoffload::device::opencl {
 namespace {
+
+template <class Handle>
+Handle queue_value(cl_command_queue queue, cl_command_queue_info name) {
+  Handle value = nullptr;
+  check(api_of(queue).clGetCommandQueueInfo(queue, name, sizeof(void*), &value, nullptr),
+        "describe a queue");
+  return value;
+}
 
 // Drivers pin a buffer that they allocate on the host. It stays mapped, and no kernel uses it.
 class OpenClPinned final : public Pinned {
@@ -36,9 +42,8 @@ class OpenClPinned final : public Pinned {
 
 class OpenClDevice final : public Device {
  public:
-  // A driver for the CPU compiles a second time to give a binary, and has a cache of its own.
-  OpenClDevice(const Card& card, const std::filesystem::path& cache)
-      : Device(card.info), card_(card), cache_(card.info.is_cpu ? "" : cache, card.info.identity) {}
+  OpenClDevice(const Card& card, KernelCache cache)
+      : Device(card.info), card_(card), cache_(std::move(cache)) {}
 
   bool started() const override { return session_.started(); }
 
@@ -67,63 +72,32 @@ class OpenClDevice final : public Device {
 
   std::unique_ptr<Program> build(const Source& source) override {
     const DriverWork work;
-    ProgramHandle program = load_cached(source);
-    if (!program) program = compile(source);
-    return std::make_unique<OpenClProgram>(session(), program.get(), source.entry);
+    return opencl::build(session(), info(), cache_, source);
+  }
+
+  std::optional<Stream> recognise(void*, void* stream) override {
+    const DriverWork work;
+    const auto queue = static_cast<cl_command_queue>(stream);
+    const auto device = queue_value<cl_device_id>(queue, CL_QUEUE_DEVICE);
+    // The name comes first, so that no other vendor's driver is started.
+    if (device_text(device, CL_DEVICE_NAME) != info().description || device != find_device(card_))
+      return std::nullopt;
+    check(api_of(queue).clRetainCommandQueue(queue), "share a queue");
+    return Stream{queue, QueueHandle(queue)};
+  }
+
+  bool join(const Stream& stream) override {
+    const auto context =
+        queue_value<cl_context>(static_cast<cl_command_queue>(stream.handle), CL_QUEUE_CONTEXT);
+    return session_.get(card_, context).context.get() == context;
+  }
+
+  std::unique_ptr<Device> twin() const override {
+    return std::make_unique<OpenClDevice>(card_, cache_);
   }
 
  private:
   const Session& session() { return session_.get(card_); }
-
-  // The source's own pragma decides about contraction.
-  cl_int finish(const ProgramHandle& program) {
-    const char* options = info().target.exact_floats
-                              ? "-cl-std=CL1.2 -w -cl-fp32-correctly-rounded-divide-sqrt"
-                              : "-cl-std=CL1.2 -w";
-    const Session& open = session();
-    return open.api.clBuildProgram(program.get(), 1, &open.device, options, nullptr, nullptr);
-  }
-
-  // Null also if the driver no longer takes the binary.
-  ProgramHandle load_cached(const Source& source) {
-    const std::optional<std::string> binary = cache_.find(source);
-    if (!binary) return nullptr;
-    const Session& open = session();
-    const size_t size = binary->size();
-    auto bytes = reinterpret_cast<const unsigned char*>(binary->data());
-    ProgramHandle program(open.api.clCreateProgramWithBinary(open.context.get(), 1, &open.device,
-                                                             &size, &bytes, nullptr, nullptr));
-    return program && finish(program) == CL_SUCCESS ? std::move(program) : nullptr;
-  }
-
-  ProgramHandle compile(const Source& source) {
-    const Session& open = session();
-    const char* text = source.text.c_str();
-    ProgramHandle program(create("start a build", open.api.clCreateProgramWithSource,
-                                 open.context.get(), 1, &text, nullptr));
-    const cl_int result = finish(program);
-    if (result == CL_BUILD_PROGRAM_FAILURE) {
-      const std::string log = text_from([&](size_t size, char* to, size_t* needed) {
-        open.api.clGetProgramBuildInfo(program.get(), open.device, CL_PROGRAM_BUILD_LOG, size, to,
-                                       needed);
-      });
-      throw Error(Fault::Build, fmt::format("the OpenCL compiler refused the kernel:\n{}", log));
-    }
-    check(result, "build a kernel");
-    if (cache_.enabled()) store(source, program.get());
-    return program;
-  }
-
-  void store(const Source& source, cl_program program) {
-    const auto query = session().api.clGetProgramInfo;
-    size_t size = 0;
-    query(program, CL_PROGRAM_BINARY_SIZES, sizeof size, &size, nullptr);
-    std::string binary(size, '\0');
-    char* bytes = binary.data();
-    if (size && query(program, CL_PROGRAM_BINARIES, sizeof bytes, &bytes, nullptr) == CL_SUCCESS) {
-      cache_.store(source, binary);
-    }
-  }
 
   Card card_;
   KernelCache cache_;
@@ -133,7 +107,9 @@ class OpenClDevice final : public Device {
 }  // namespace
 
 std::unique_ptr<Device> open(const Card& card, const std::filesystem::path& cache) {
-  return std::make_unique<OpenClDevice>(card, cache);
+  // A driver for the CPU compiles a second time to give a binary, and has a cache of its own.
+  return std::make_unique<OpenClDevice>(
+      card, KernelCache(card.info.is_cpu ? "" : cache, card.info.identity));
 }
 
 }  // namespace cyoffload::device::opencl

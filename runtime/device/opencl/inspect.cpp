@@ -66,6 +66,11 @@ const char* shortcoming(cl_device_id device) {
   if (!device_value<cl_bool>(device, CL_DEVICE_AVAILABLE)) return "is not available";
   if (!device_value<cl_bool>(device, CL_DEVICE_COMPILER_AVAILABLE)) return "has no compiler";
   if (device_text(device, CL_DEVICE_VERSION) < "OpenCL 1.2") return "predates OpenCL 1.2";
+  if (!device_value<cl_bool>(device, CL_DEVICE_ENDIAN_LITTLE)) return "is big-endian";
+  if (device_text(device, CL_DEVICE_PROFILE) != "FULL_PROFILE" &&
+      !has_extension(device, "cles_khr_int64")) {
+    return "has no 64-bit integers";
+  }
   return nullptr;
 }
 

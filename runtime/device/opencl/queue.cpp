@@ -86,7 +86,8 @@ class OpenClQueue final : public Queue {
     for (cl_uint index = 0; const Argument& argument : arguments) {
       check(set_argument(kernel, index++, argument, parts), "pass an argument");
     }
-    enqueue("launch a kernel", api_.clEnqueueNDRangeKernel, kernel, 3, nullptr, global, local);
+    enqueue("launch a kernel", api_.clEnqueueNDRangeKernel, kernel, shape.rank, nullptr, global,
+            local);
     commands_.back().parts = std::move(parts);
   }
 
@@ -203,7 +204,7 @@ class OpenClQueue final : public Queue {
 
   // The first queue is flushed, or the second could wait for ever.
   void order(cl_command_queue first, cl_command_queue second) {
-    if (first == second) return;
+    if (first == second || !first || !second) return;
     const auto turn = take_turn();
     cl_event marker = nullptr;
     check(api_.clEnqueueMarkerWithWaitList(first, 0, nullptr, &marker), "mark a queue");

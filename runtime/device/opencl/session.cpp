@@ -1,8 +1,6 @@
 #include "device/opencl/session.hpp"
 
 namespace cyoffload::device::opencl {
-namespace {
-
 cl_device_id find_device(const Card& card) {
   const std::vector<cl_platform_id> platforms = platforms_of(card.driver);
   if (card.platform < std::ssize(platforms)) {
@@ -15,13 +13,14 @@ cl_device_id find_device(const Card& card) {
   throw Error(Fault::Lost, card.info.description + " has gone since it was listed.");
 }
 
-}  // namespace
-
-Session::Session(const Card& card) : device(find_device(card)), api(api_of(device)) {
+Session::Session(const Card& card, cl_context given)
+    : device(find_device(card)), api(api_of(device)) {
   const cl_context_properties properties[] = {
       CL_CONTEXT_PLATFORM, device_value<cl_context_properties>(device, CL_DEVICE_PLATFORM), 0};
-  context.reset(
-      create("open the device", api.clCreateContext, properties, 1, &device, nullptr, nullptr));
+  if (given) check(api.clRetainContext(given), "share a context");
+  context.reset(given ? given
+                      : create("open the device", api.clCreateContext, properties, 1, &device,
+                               nullptr, nullptr));
   mapping_queue = make_queue();
   if (card.info.is_cpu) only_queue = make_queue();
 }

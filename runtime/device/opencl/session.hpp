@@ -31,9 +31,12 @@ auto create(const char* action, Function function, Arguments... arguments) {
   return made;
 }
 
-// A context for one device, so that its failure costs no other.
+// Starts the card's driver.
+cl_device_id find_device(const Card& card);
+
+// A context for one device, so that its failure costs no other; or another library's context.
 struct Session {
-  explicit Session(const Card& card);
+  explicit Session(const Card& card, cl_context given = nullptr);
 
   QueueHandle make_queue() const;
   MemoryHandle allocate(cl_mem_flags flags, int64_t bytes, const char* host = nullptr) const;
