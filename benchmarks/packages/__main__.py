@@ -12,7 +12,7 @@ from typing import Any
 from .catalogue import PACKAGES, Package
 from .installation import Installation
 from .loops import gpu_share, print_loops, read_loops
-from .options import add_packages, make_parser
+from .options import add_packages, known_pin, make_parser
 from .own_tests import changed_outcomes, print_run, run_tests
 
 
@@ -21,7 +21,7 @@ def parse_options() -> argparse.Namespace:
     add_packages(parser, PACKAGES)
     add = parser.add_argument
     add("--over-wheel", action="store_true", help="rebuild only the modules that hold loops")
-    add("--test", nargs="+", default=[], metavar="PIN", help="run the packages' own tests")
+    add("--test", nargs="+", type=known_pin, default=[], metavar="PIN", help="run their own tests")
     add("--json", type=Path, help="where results are saved")
     return parser.parse_args()
 

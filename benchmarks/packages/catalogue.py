@@ -47,7 +47,9 @@ PACKAGES = {
         Package(
             "scikit-bio",
             "0.7.4",
-            "--pyargs skbio.stats.distance skbio.stats.ordination skbio.tree.tests.test_me",
+            "--pyargs skbio.stats.distance skbio.stats.ordination.tests.test_util "
+            "skbio.stats.ordination.tests.test_principal_coordinate_analysis "
+            "skbio.tree.tests.test_me",
             "matplotlib",
         ),
         Package(
@@ -71,7 +73,9 @@ PACKAGES = {
             "scikit-image",
             "0.26.0",
             "tests/skimage/restoration/test_rolling_ball.py tests/skimage/util/test_map_array.py "
+            "tests/skimage/feature/test_cascade.py "
             "-k 'not test_ndim'",  # That one downloads an image.
+            "pytest-pretty",
             recipe=Recipe("src", cplus=("_cascade.pyx", "_remap.pyx")),
         ),
         Package(

@@ -12,14 +12,18 @@ import pytest
 import cyoffload
 
 outcomes: dict[str, str] = {}
-launches: Counter[tuple[str, str, str]] = Counter()
+launches: Counter[tuple[str, int, str]] = Counter()
+reasons: dict[tuple[str, int, str], str] = {}  # One for each, though specialisations may differ.
 
 
 @pytest.hookimpl(hookwrapper=True)
 def pytest_runtest_protocol() -> Iterator[None]:
     with cyoffload.trace() as trace:
         yield
-    launches.update((Path(each.file).name, each.device, each.reason) for each in trace.launches)
+    for launch in trace.launches:
+        key = Path(launch.file).name, launch.line, launch.device
+        launches[key] += 1
+        reasons[key] = reasons.get(key) or launch.reason
 
 
 def pytest_runtest_logreport(report: Any) -> None:
@@ -29,8 +33,8 @@ def pytest_runtest_logreport(report: Any) -> None:
 
 def pytest_sessionfinish() -> None:
     groups = [
-        {"file": file, "device": device, "reason": reason, "count": count}
-        for (file, device, reason), count in launches.most_common()
+        dict(zip(("file", "line", "device"), key, strict=True), reason=reasons[key], count=count)
+        for key, count in launches.most_common()
     ]
     Path(os.environ["LAUNCH_COUNTS"]).write_text(
         json.dumps({"outcomes": outcomes, "launches": groups})

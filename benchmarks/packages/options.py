@@ -4,11 +4,20 @@ import argparse
 from collections.abc import Collection
 from pathlib import Path
 
+import cyoffload
+
 from ..cases import FOLDER
 
 
 def absolute(text: str) -> Path:
     return Path(text).absolute()
+
+
+def known_pin(text: str) -> str:
+    try:
+        return cyoffload.device(text).name
+    except cyoffload.DeviceError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
 
 
 def make_parser(module: str, description: str | None) -> argparse.ArgumentParser:

@@ -93,12 +93,13 @@ class _SeatTaker(WorkerPlugin):
 
 class _ModuleCopy:
     def __init__(self, module: ModuleType) -> None:
-        if not isinstance(getattr(module, "__loader__", None), ExtensionFileLoader):
+        loader = getattr(module, "__loader__", None)
+        if not isinstance(loader, ExtensionFileLoader):
             raise TypeError(f"expected a compiled module, not {module!r}")
         self.name = module.__name__
         if "." in self.name:
             raise ValueError(f"{self.name} is part of a package: install that on the workers")
-        file = Path(module.__loader__.path)
+        file = Path(loader.path)
         self.suffix, self.library = "".join(file.suffixes), file.read_bytes()
         self.digest = hashlib.sha256(self.library).hexdigest()
         vars(module)["__cyoffload_digest__"] = self.digest
