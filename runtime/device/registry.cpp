@@ -73,9 +73,13 @@ Listing Registry::list_opencl() {
     }
   }
   if (all.cards.empty() && all.problems.empty()) {
-    all.problems.push_back({"no OpenCL driver is installed.",
-                            "Install your GPU vendor's OpenCL driver, which adds a file to "
-                            "/etc/OpenCL/vendors."});
+    all.problems.push_back(
+        {"no OpenCL driver is installed.",
+         "Install your GPU's, which adds a file to /etc/OpenCL/vendors. On Debian:\n"
+         "    AMD: sudo apt-get install rocm-opencl-icd (from Debian 13)\n"
+         "    Intel: sudo apt-get install intel-opencl-icd\n"
+         "    NVIDIA: sudo apt-get install nvidia-opencl-icd\n"
+         "    no GPU, for tests: sudo apt-get install pocl-opencl-icd"});
   }
   std::ranges::stable_sort(all.cards, {}, [](const Card& card) {
     return std::pair(card.info.is_cpu, card.info.shares_host_memory);

@@ -13,7 +13,11 @@ namespace {
 constexpr int kProhibitedMode = 2;
 constexpr int kOldestDriver = 12;
 constexpr int kOldestArchitectureOf13 = 75;
-constexpr const char* kInstallDriver = "If this machine has an NVIDIA card, install its driver.";
+constexpr const char* kInstallDriver =
+    "If this machine has an NVIDIA card, install its driver:\n"
+    "    Ubuntu: sudo ubuntu-drivers install\n"
+    "    Debian: sudo apt-get install nvidia-driver libcuda1 (from non-free)\n"
+    "    in a container: docker run --gpus all ...";
 
 class Inspection {
  public:
@@ -44,7 +48,7 @@ class Inspection {
     const char* visible = std::getenv("CUDA_VISIBLE_DEVICES");
     if (!visible) return {"NVIDIA's driver finds no card.", "Check that nvidia-smi lists one."};
     return {fmt::format("CUDA_VISIBLE_DEVICES='{}' leaves no card visible.", visible),
-            "Unset it, or name a card in it."};
+            "Name a card in it, or run: unset CUDA_VISIBLE_DEVICES"};
   }
 
   Info describe(int device) const {

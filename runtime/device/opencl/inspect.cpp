@@ -78,10 +78,12 @@ Problem no_devices(const std::string& driver) {
   const char* visible = std::getenv("CUDA_VISIBLE_DEVICES");
   if (visible && driver.find("nvidia") != std::string::npos) {
     return {fmt::format("CUDA_VISIBLE_DEVICES='{}' leaves {} no card.", visible, driver),
-            "Unset it, or name a card in it."};
+            "Name a card in it, or run: unset CUDA_VISIBLE_DEVICES"};
   }
   return {fmt::format("the driver {} finds no device.", driver),
-          "Check that its hardware is present, and that you may open its files in /dev."};
+          "If its hardware is present, you may lack the right to open its files in /dev.\n"
+          "    Run `sudo usermod -aG render,video $USER`, log in again, and run `cyoffload cache "
+          "clear`."};
 }
 
 }  // namespace
