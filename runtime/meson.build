@@ -1,14 +1,7 @@
 runtime_sources = []
 runtime_includes = [include_directories('.', 'include')]
-fmt = dependency('fmt')
-if get_option('bundle_fmt')
-  fmt = declare_dependency(
-    dependencies: fmt.partial_dependency(compile_args: true, includes: true),
-    compile_args: '-DFMT_HEADER_ONLY',
-  )
-endif
 runtime_dependencies = [
-  fmt,
+  dependency('fmt'),
   dependency('nlohmann_json'),
   dependency('threads'),
   dependency('dl'),
@@ -40,6 +33,7 @@ runtime = declare_dependency(
     dependencies: runtime_dependencies,
     # Constants are folded with the arithmetic that generated code uses.
     cpp_args: ['-ffp-contract=off'],
+    cpp_pch: get_option('precompile') ? ['pch/common.hpp'] : [],
     gnu_symbol_visibility: 'hidden',
     pic: true,
   ),

@@ -35,6 +35,5 @@ install_cyoffload() {
   activate_environment
   python -m pip install --quiet "pip>=23.1" meson-python ninja Cython
   echo "Building cyoffload; the first time takes a few minutes."
-  python -m pip install --quiet --no-build-isolation \
-    -Cbuild-dir="$build" -Csetup-args=-Dbundle_fmt=false "$@"
+  python -m pip install --quiet --no-build-isolation -Cbuild-dir="$build" "$@"
 }

@@ -36,7 +36,7 @@ def replace(owner: Any, name: str, value: Any) -> None:
 
 def install() -> None:
     """Hooks every later Cython compile of this process."""
-    if installed():
+    if installed() or _runtime.table is None:  # The pure-Python wheel has nothing to hook in.
         return
     frontend.install()
     _undo.callback(frontend.uninstall)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from Cython.Build import Cythonize, Dependencies
 
-from .. import frontend
+from .. import _runtime, frontend
 from ..display import explanation, markup
 from ..frontend import RegionReport
 from .errors import CommandError
@@ -18,6 +18,8 @@ JSON_FIELDS = ("file", "line", "function", "kind", "devices", "reason")
 
 
 def run(options: argparse.Namespace) -> int:
+    if _runtime.table is None:
+        raise CommandError("cyoffload's pure-Python wheel leaves every loop to stock Cython.")
     # Cython's own remarks must not end up in the JSON.
     with redirect_stdout(sys.stderr):
         regions = [region for file in options.files for region in regions_of(file, options)]

@@ -8,6 +8,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+from .. import _runtime
 from .errors import CommandError
 
 SITE = Path(__file__).parent / "site"
@@ -60,6 +61,8 @@ def read_lines(report: Path) -> list[bytes]:
 
 def summary(report_lines: list[bytes]) -> str:
     files = {entry["file"]: entry["regions"] for entry in map(json.loads, report_lines)}
+    if _runtime.table is None:
+        return "this is the pure-Python wheel, so stock Cython compiled everything."
     if not files:
         return "every file was already compiled with the hook."
     devices = [set(region["devices"]) for regions in files.values() for region in regions]

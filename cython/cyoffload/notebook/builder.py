@@ -18,7 +18,8 @@ def main(folder: Path, line: str, code: str) -> int:
     from Cython.Build.IpythonMagic import CythonMagics  # Needs the distutils of setuptools.
 
     options = CythonMagics.cython.parser.parse_args(shlex.split(line))
-    options.compile_args.insert(0, "-g0")  # Debugging information takes a third of the time.
+    if os.name == "posix":
+        options.compile_args.insert(0, "-g0")  # Debugging information is slow to make.
     name = options.name or f"_cell_{folder.name[:10]}"
     report, scratch = folder / f"{name}.json", folder / "objects"
     os.environ["CYOFFLOAD_REPORT"] = str(report)

@@ -64,7 +64,8 @@ def build(
         _trim(folder.parent)
     os.utime(folder)
     (source,) = folder.glob("*.pyx")
-    regions = json.loads(source.with_suffix(".json").read_text())["regions"]
+    report = source.with_suffix(".json")  # The pure-Python wheel writes none.
+    regions = json.loads(report.read_text())["regions"] if report.exists() else []
     return Built(source, [RegionReport(**fields) for fields in regions], remarks)
 
 
@@ -116,7 +117,7 @@ def _compile(folder: Path, line: str, code: str) -> str:
             encoding="utf-8",
             errors="replace",
         )
-        output = re.sub(rf"\S*{folder.name}[/\\][^/\\\s]+\.pyx", "cell", child.stdout).strip()
+        output = _tidy(child.stdout, folder.name)
         if child.returncode != 0:
             raise CellError(output)
         try:
@@ -125,6 +126,13 @@ def _compile(folder: Path, line: str, code: str) -> str:
             if not folder.exists():
                 raise
     return output
+
+
+def _tidy(output: str, folder: str) -> str:
+    """Calls the source a cell, and drops Cython's advice against checks that launches hoist."""
+    output = re.sub(r"(?m)^performance hint: .*Use boundscheck\(False\).*\n", "", output)
+    place = rf"(?m)^(warning: |performance hint: )?.*{folder}[/\\][^/\\]+\.pyx(?=:\d)"
+    return re.sub(place, r"\1cell", output).strip()
 
 
 def _trim(shelf: Path) -> None:

@@ -76,4 +76,4 @@ def _summary(built: cells.Built) -> str:
         f"{count} {'loop' if count == 1 else 'loops'} {what}" for what, count in outcomes.items()
     )
     held_back = any(region.reason for region in built.regions)
-    return (text or "it has no prange loop") + (" (--explain says why)" if held_back else "")
+    return (text or "no loop was taken") + (" (--explain says why)" if held_back else "")
