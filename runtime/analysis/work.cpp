@@ -13,21 +13,6 @@ namespace {
 constexpr double kGuessedTrips = 16;
 constexpr int kMaxNodes = 40;  // Of a value that is followed to a loop's bounds.
 
-double cycles_of(const Node& node) {
-  switch (node.op) {
-    case Op::Constant:
-    case Op::Variable:
-      return 0;
-    case Op::Call:
-      return node.function->cycles;
-    case Op::Div:
-    case Op::Rem:
-      return node.type.is_float() ? 5 : 8;
-    default:
-      return node.type.is_float() ? 0.6 : 0.2;
-  }
-}
-
 class Estimator {
  public:
   explicit Estimator(const Region& region) {
@@ -135,6 +120,21 @@ class Estimator {
 };
 
 }  // namespace
+
+double cycles_of(const Node& node) {
+  switch (node.op) {
+    case Op::Constant:
+    case Op::Variable:
+      return 0;
+    case Op::Call:
+      return node.function->cycles;
+    case Op::Div:
+    case Op::Rem:
+      return node.type.is_float() ? 5 : 8;
+    default:
+      return node.type.is_float() ? 0.6 : 0.2;
+  }
+}
 
 Work estimate_work(const Region& region) { return Estimator(region).work; }
 

@@ -14,4 +14,7 @@ struct Work {
 
 Work estimate_work(const ir::Region& region);
 
+// Of the node alone, without its operands.
+double cycles_of(const ir::Node& node);
+
 }  // namespace cyoffload::analysis

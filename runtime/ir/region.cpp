@@ -2,6 +2,8 @@
 
 #include <iterator>
 
+#include <algorithm>
+
 namespace cyoffload::ir {
 
 VarId Region::add_variable(std::string name, Type type) {
@@ -12,6 +14,11 @@ VarId Region::add_variable(std::string name, Type type) {
 ArrayId Region::add_array(Array array) {
   arrays.push_back(std::move(array));
   return static_cast<ArrayId>(arrays.size()) - 1;
+}
+
+const State* Region::state_of(VarId id) const {
+  const auto found = std::ranges::find(state, id, &State::var);
+  return found == state.end() ? nullptr : &*found;
 }
 
 Region::Slots Region::slots() const {

@@ -112,6 +112,12 @@ struct Region {
   ArrayId add_array(Array array);
   int add_label() { return label_count++; }
   Expr read(VarId id) const { return variable(id, variables[id].type); }
+  Expr fresh(std::string name, Type type = kI64) {
+    return read(add_variable(std::move(name), type));
+  }
+
+  const State* state_of(VarId id) const;  // Null for other variables.
+  bool assigns_state(const Stmt& stmt) const { return stmt.assigns() && state_of(stmt.var); }
 
   // Where a launch passes each `in` variable and each host array; -1 for the others.
   struct Slots {

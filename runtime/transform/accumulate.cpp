@@ -72,7 +72,7 @@ class Accumulator {
   void mark_only_once(Block& block) {
     replace_stmts(block, [&](Stmt mark) -> Block {
       if (mark.kind != Kind::Store) return {std::move(mark)};
-      const Expr marked = region_.read(region_.add_variable("marked", kU8));
+      const Expr marked = region_.fresh("marked", kU8);
       return {load(marked->id, kU8, mark.place),
               branch(binary(Op::Eq, marked, integer(0, kU8)), {mark})};
     });
@@ -93,7 +93,7 @@ class Accumulator {
     before.push_back(
         each_element([&](const Place& place) { return Block{store(place, identity_)}; }));
     after.insert(after.begin(), each_element([&](const Place& place) {
-                   const Expr sum = region_.read(region_.add_variable("sum", type));
+                   const Expr sum = region_.fresh("sum", type);
                    const Expr changed = binary(Op::Ne, bitcast(type.as_unsigned(), sum),
                                                bitcast(type.as_unsigned(), identity_));
                    return Block{load(sum->id, type, place),

@@ -51,11 +51,10 @@ bool rest_is_repeatable(const Block& block, const std::set<StmtId>& columns, con
     }
     const bool sees_writes = stmt.touches_memory() && (facts.arrays[stmt.place.array].written ||
                                                        facts.arrays[stmt.place.array].aliased);
-    const bool is_state =
-        stmt.assigns() && std::ranges::count(region.state, stmt.var, &State::var) > 0;
+
     const bool is_costly = stmt.is_loop() && !any_stmt(stmt.body, is_column_loop);
-    return !sees_writes && !is_state && !is_costly && stmt.kind != Kind::Allocate &&
-           rest_is_repeatable(stmt.body, columns, facts) &&
+    return !sees_writes && !region.assigns_state(stmt) && !is_costly &&
+           stmt.kind != Kind::Allocate && rest_is_repeatable(stmt.body, columns, facts) &&
            rest_is_repeatable(stmt.otherwise, columns, facts);
   });
 }

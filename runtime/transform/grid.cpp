@@ -16,11 +16,6 @@ namespace {
 constexpr int64_t kEnoughThreads = 1 << 17;  // To fill a large card.
 constexpr int64_t kWarp = 32;
 
-bool has_effect(const Region& region, const Stmt& stmt) {
-  return stmt.writes_memory() ||
-         (stmt.assigns() && std::ranges::count(region.state, stmt.var, &State::var) > 0);
-}
-
 // Collects the statements outside the block's loops, and those loops.
 void split_at_loops(const Block& block, std::vector<const Stmt*>& between,
                     std::vector<const Stmt*>& loops) {
@@ -37,7 +32,8 @@ const Stmt* sole_inner_loop(const DeviceRegion& device, const Stmt& outer) {
   std::vector<const Stmt*> loops;
   split_at_loops(outer.body, between, loops);
   const bool repeatable = std::ranges::none_of(between, [&](const Stmt* stmt) {
-    if (stmt->kind != Kind::Load) return has_effect(device.region, *stmt);
+    if (stmt->kind != Kind::Load)
+      return stmt->writes_memory() || device.region.assigns_state(*stmt);
     const analysis::ArrayFacts& array = device.facts.arrays[stmt->place.array];
     return array.written || array.aliased;
   });

@@ -22,9 +22,9 @@ void reduce_in_groups(DeviceRegion& device) {
   const ArrayId shared = region.add_array(
       {.name = "states", .storage = Storage::Group, .itemsize = 8 * threads * count});
   const Expr thread = device.thread_in_group();
-  const Expr level = region.read(region.add_variable("level", kI64));
+  const Expr level = region.fresh("level");
   const Expr reach = binary(Op::Shr, integer(threads / 2), level);
-  const Expr slot = region.read(region.add_variable("slot", kI64));
+  const Expr slot = region.fresh("slot");
   Block start;
   Block publish;
   Block fetch;

@@ -22,8 +22,8 @@ class Builder {
           .low = add_state(name + kLow, constant(kI64, highest(kI64))),
           .high = add_state(name + kHigh, constant(kI64, lowest(kI64))),
           .rising = add_state(name + kRising, boolean(true)),
-          .own_low = region_.read(region_.add_variable("low", kI64)),
-          .own_high = region_.read(region_.add_variable("high", kI64)),
+          .own_low = region_.fresh("low"),
+          .own_high = region_.fresh("high"),
       };
       if (!facts.arrays[id].written) continue;
       watches_[id].shift = add_input(name + kShift);
@@ -117,7 +117,7 @@ class Builder {
 
   // Of iterations that claimed the same element at least one finds another's number there.
   Block verify() {
-    const Expr owner = region_.read(region_.add_variable("owner", kI32));
+    const Expr owner = region_.fresh("owner", kI32);
     return iteration([&](const Stmt& access, const Watch& watch) {
       if (watch.owners < 0) return Block{};
       const Expr foreign =

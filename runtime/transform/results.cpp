@@ -20,6 +20,12 @@ bool reads(const Stmt& stmt, VarId id) {
   return found;
 }
 
+bool only_used_in(const Block& block, VarId id, const std::function<bool(const Stmt&)>& allowed) {
+  return !any_stmt(block, [&](const Stmt& stmt) {
+    return ((stmt.assigns() && stmt.var == id) || reads(stmt, id)) && !allowed(stmt);
+  });
+}
+
 // Whether `expr` is the variable with other values folded in by `op`, perhaps in a wider type.
 bool folds_into(const Expr& expr, const Expr& var, Op op) {
   if (same(expr, var)) return true;
@@ -71,13 +77,11 @@ class Results {
       if (reduce(id) || track_extremum(id)) region_.variables[id].reorder = true;
     }
     for (const VarId id : results) {
-      if (!has_state(id)) keep_last(id);
+      if (!region_.state_of(id)) keep_last(id);
     }
   }
 
  private:
-  bool has_state(VarId id) const { return std::ranges::count(region_.state, id, &State::var) > 0; }
-
   Expr add_state(VarId id, Expr identity, bool commutes = false) {
     const Variable var = region_.variables[id];
     const VarId incoming = region_.add_variable(var.name + ".incoming", var.type);
@@ -95,23 +99,12 @@ class Results {
     return {region_.read(stamp), add_state(stamp, integer(-1))};
   }
 
-  bool only_used_in(VarId id, const std::function<bool(const Stmt&)>& allowed) const {
-    return !any_stmt(region_.body, [&](const Stmt& stmt) {
-      return ((stmt.assigns() && stmt.var == id) || reads(stmt, id)) && !allowed(stmt);
-    });
-  }
-
   bool reduce(VarId id) {
     const Expr var = region_.read(id);
     const bool may_round = may_reorder_.contains(id) || region_.fastmath;
-    for (const Op op : {Op::Add, Op::Mul, Op::And, Op::Or, Op::Xor, Op::Min, Op::Max}) {
-      if (var->type.is_float() && (!may_round || (op != Op::Add && op != Op::Mul))) continue;
-      const bool folds = only_used_in(id, [&](const Stmt& stmt) {
-        return stmt.kind == Kind::Set && stmt.var == id && folds_into(stmt.operands[0], var, op);
-      });
-      if (!folds) continue;
+    if (const auto op = folding_operation(region_.body, var, may_round)) {
       region_.merge.push_back(
-          set(id, binary(op, var, add_state(id, identity_of(op, var->type), true))));
+          set(id, binary(*op, var, add_state(id, identity_of(*op, var->type), true))));
       return true;
     }
     return reduce_by_function(id, "fmin") || reduce_by_function(id, "fmax");
@@ -120,7 +113,7 @@ class Results {
   bool reduce_by_function(VarId id, std::string_view name) {
     const Expr var = region_.read(id);
     const MathFunction* function = find_math_function(name);
-    const bool folds = only_used_in(id, [&](const Stmt& stmt) {
+    const bool folds = only_used_in(region_.body, id, [&](const Stmt& stmt) {
       if (stmt.kind != Kind::Set || stmt.var != id || stmt.operands[0]->function != function)
         return false;
       const std::vector<Expr>& operands = stmt.operands[0]->operands;
@@ -143,7 +136,7 @@ class Results {
     }
     if ((value->op != Op::Min && value->op != Op::Max) || !same(value->operands[0], var))
       return {std::move(stmt)};
-    const Expr candidate = region_.read(region_.add_variable("candidate", var->type));
+    const Expr candidate = region_.fresh("candidate", var->type);
     return {set(candidate->id, value->operands[1]),
             branch(binary(value->op == Op::Min ? Op::Lt : Op::Gt, candidate, var),
                    {set(var->id, candidate)})};
@@ -166,7 +159,7 @@ class Results {
 
   bool track_extremum(VarId id) {
     const Expr var = region_.read(id);
-    if (has_state(id)) return false;
+    if (region_.state_of(id)) return false;
     replace_stmts(region_.body, [&](Stmt stmt) { return as_branch(std::move(stmt), var); });
     std::optional<Op> beats;
     std::optional<std::set<VarId>> recorded;
@@ -182,11 +175,11 @@ class Results {
     });
     if (disagree || !beats) return false;
     for (const VarId member : *recorded) {
-      const bool confined = only_used_in(member, [&](const Stmt& stmt) {
+      const bool confined = only_used_in(region_.body, member, [&](const Stmt& stmt) {
         return uses.contains(&stmt) &&
                (!reads(stmt, member) || (member == id && stmt.kind == Kind::If));
       });
-      if (!confined || has_state(member)) return false;
+      if (!confined || region_.state_of(member)) return false;
     }
     merge_extremum(id, *beats, *recorded);
     return true;
@@ -228,6 +221,17 @@ class Results {
 };
 
 }  // namespace
+
+std::optional<Op> folding_operation(const Block& block, const Expr& var, bool may_round) {
+  for (const Op op : {Op::Add, Op::Mul, Op::And, Op::Or, Op::Xor, Op::Min, Op::Max}) {
+    if (var->type.is_float() && (!may_round || (op != Op::Add && op != Op::Mul))) continue;
+    const bool folds = only_used_in(block, var->id, [&](const Stmt& stmt) {
+      return stmt.kind == Kind::Set && stmt.var == var->id && folds_into(stmt.operands[0], var, op);
+    });
+    if (folds) return op;
+  }
+  return std::nullopt;
+}
 
 Expr identity_of(Op op, Type type) {
   switch (op) {

@@ -34,7 +34,7 @@ Region fail_on_looking_back(Region region, const std::set<VarId>& variables) {
   Block body;
   std::map<VarId, Expr> flags;
   for (const VarId id : variables) {
-    flags[id] = region.read(region.add_variable("assigned", kBool));
+    flags[id] = region.fresh("assigned", kBool);
     append(body,
            {set(id, constant(region.variables[id].type, {})), set(flags[id]->id, boolean(false))});
   }

@@ -85,8 +85,8 @@ class Stager {
     if (operands.empty() || stretch < kShortestStretch) return false;
     device_.group_bytes += bytes * stretch;
 
-    const Expr start = region_.read(region_.add_variable("stretch", kI64));
-    const Expr end = region_.read(region_.add_variable("end", kI64));
+    const Expr start = region_.fresh("stretch");
+    const Expr end = region_.fresh("end");
     Block body{DeviceRegion::barrier()};
     for (const Operand& operand : operands)
       body.push_back(fetch(operand, loop, start, end, stretch));
@@ -120,7 +120,7 @@ class Stager {
           facts.access(*operand.load)->address.factor_of(facts.stmts[id].counter));
     };
     const bool steps_adjoin = stride(loop.id) <= stride(device_.grid[operand.axis].loop);
-    const Expr number = region_.read(region_.add_variable("number", kI64));
+    const Expr number = region_.fresh("number");
     const Expr fastest = integer(steps_adjoin ? stretch : length);
     const Expr step = binary(steps_adjoin ? Op::Rem : Op::Div, number, fastest);
     const Expr position = binary(steps_adjoin ? Op::Div : Op::Rem, number, fastest);

@@ -95,7 +95,7 @@ class Tiler {
     device_.grid[1 - outer_axis] = {inner, trips(inner), kSide, int64_t{kSide} * copies};
     if (nest.size() == 3) device_.grid[2] = {nest[0]->id, trips(nest[0]->id)};
 
-    valid_ = region_.read(region_.add_variable("valid", kBool));
+    valid_ = region_.fresh("valid", kBool);
     bool fits = true;
     edit_stmts(region_.body, [&](Stmt& stmt) {
       if (stmt.kind != Kind::For) return;
@@ -120,7 +120,7 @@ class Tiler {
     TileAxis& tiled = axes_[axis];
     tiled = {
         .counter = loop.var,
-        .first = region_.read(region_.add_variable("tile", kI64)),
+        .first = region_.fresh("tile"),
         .last = sub(end, integer(1)),
         .position = add(DeviceRegion::thread_id(axis), mul(copy_number(axis), integer(kSide)))};
     Expr iteration = add(tiled.first, tiled.position);
@@ -181,9 +181,7 @@ class Tiler {
         continue;
       }
       const bool acts = any_stmt({stmt}, [&](const Stmt& part) {
-        const bool is_state =
-            part.assigns() && std::ranges::count(region_.state, part.var, &State::var) > 0;
-        return part.writes_memory() || is_state ||
+        return part.writes_memory() || region_.assigns_state(part) ||
                (part.kind == Kind::Load &&
                 variation.of_own_parts({.kind = Kind::Store, .place = part.place}) == 3);
       });
