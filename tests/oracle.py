@@ -28,15 +28,16 @@ _HOOK = "import cyoffload.frontend; cyoffload.frontend.install(); "
 _CYTHON = "from Cython.Compiler.Main import setuptools_main; setuptools_main()"
 
 
-def compile_module(source, *, offload, openmp=False, cplus=False):
+def compile_module(source, *, offload, openmp=False, cplus=False, optimise=True):
     """The path of the extension module that `source` builds into."""
     source = Path(source)
     compiler = os.environ.get("CXX", "c++") if cplus else os.environ.get("CC", "cc")
     command = [*shlex.split(compiler), "-O2", "-fwrapv", "-fPIC", "-shared", "-Wall"]
     command += [f"-I{sysconfig.get_path('include')}", f"-I{np.get_include()}"]
-    command += ["-fopenmp"] * openmp
+    command += ["-fopenmp"] * openmp + ["-O0"] * (not optimise)
     inputs = [path.read_bytes() for path in (source, *sorted(source.parent.glob("*.pxd")))]
-    key = (inputs, command, Cython.__version__, sys.version, offload and _hooking.stamp())
+    uses_package = offload or b"cimport cyoffload" in inputs[0]
+    key = (inputs, command, Cython.__version__, sys.version, uses_package and _hooking.stamp())
     library = CACHE / f"{source.stem}-{hashlib.sha256(repr(key).encode()).hexdigest()[:16]}.so"
     if not library.exists():
         CACHE.mkdir(parents=True, exist_ok=True)

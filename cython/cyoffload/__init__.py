@@ -27,6 +27,8 @@ __all__ = [
     "zeros",
 ]
 
+__pyx_capi__ = _runtime.__pyx_capi__  # Where Cython looks for the functions of __init__.pxd.
+
 # Every built module imports this package, and most programs use none of these.
 _LOADED_ON_USE = {
     "._devices": ("Device", "Problem", "device", "device_problems", "devices"),

@@ -10,6 +10,7 @@ class BuiltRegion(TypedDict):
     reason_line: int
     serial: bool
 
+__pyx_capi__: dict[str, object]
 table: object
 
 def math_functions() -> dict[str, int]: ...

@@ -19,11 +19,61 @@ py.extension_module(
   install: true,
 )
 
+# Each spelling of a type, and each layout, is a type of its own to Cython.
+signed_types = ['signed char', 'Py_ssize_t']
+unsigned_types = ['unsigned char', 'size_t']
+foreach type : ['short', 'int', 'long', 'long long']
+  signed_types += [type, 'signed ' + type]
+  unsigned_types += 'unsigned ' + type
+endforeach
+vectors = [':', '::1']
+layouts = vectors + [
+  ':, :',
+  ':, ::1',
+  '::1, :',
+  ':, ::view.contiguous',
+  '::view.contiguous, :',
+  ':, :, :',
+  ':, :, ::1',
+  '::1, :, :',
+  ':, :, :, :',
+  ':, :, :, ::1',
+  '::1, :, :, :',
+]
+overloads = []
+foreach total, types : {
+  'long long': signed_types,
+  'unsigned long long': unsigned_types,
+  'float': ['float'],
+  'double': ['double'],
+}
+  foreach type : types
+    foreach name, result : {'sum': total, 'min': type, 'max': type, 'dot': total}
+      foreach layout : name == 'dot' ? vectors : layouts
+        cname = 'cyoffload_@0@/*@1@*/'.format(name, overloads.length())
+        others = name == 'dot' ? ', ...' : ''
+        overloads += f'    @result@ @name@ "@cname@"(const @type@[@layout@] x@others@) except? 113'
+      endforeach
+    endforeach
+  endforeach
+endforeach
+
+configure_file(
+  input: '_reductions.pxi.in',
+  output: '_reductions.pxi',
+  configuration: {
+    'interface': fs.read('../../runtime/include/cyoffload_pxd.h'),
+    'overloads': '\n'.join(overloads),
+  },
+  install_dir: py.get_install_dir() / 'cyoffload',
+  install_tag: 'python-runtime',
+)
+
 install_subdir(
   '.',
   install_dir: py.get_install_dir() / 'cyoffload',
   strip_directory: true,
-  exclude_files: ['meson.build', '_runtime.pyx'],
+  exclude_files: ['meson.build', '_reductions.pxi.in', '_runtime.pyx'],
   exclude_directories: ['__pycache__', 'binding'],
   install_tag: 'python-runtime',
 )

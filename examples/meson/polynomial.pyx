@@ -1,3 +1,4 @@
+cimport cyoffload
 from cython.parallel cimport prange
 
 
@@ -10,3 +11,11 @@ def evaluate(const double[:] coefficients, const double[:] x, double[:] out):
         for k in range(coefficients.shape[0]):
             value = value * x[i] + coefficients[k]
         out[i] = value
+
+
+def squared_error(double[:] values, const double[:] measured):
+    """Leaves the residuals in `values`, and returns the sum of their squares."""
+    with nogil:
+        cyoffload.axpy(-1, measured, values)
+        error = cyoffload.dot(values, values)
+    return error

@@ -1,3 +1,4 @@
 runtime_sources += files(
   'process.cpp',
+  'pxd.cpp',
 )

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <stdexcept>
 #include <string_view>
 
 #include "ir/type.hpp"
@@ -46,6 +47,11 @@ constexpr ir::Type part_type(Element element) {
 }
 
 constexpr Element element_of(ir::Type type) { return static_cast<Element>(type.scalar); }
+
+// An operation does not take such items.
+struct WrongType : std::invalid_argument {
+  using std::invalid_argument::invalid_argument;
+};
 
 struct DType {
   Element element = Element::F64;

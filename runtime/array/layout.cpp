@@ -93,14 +93,19 @@ bool is_f_contiguous(const Layout& layout, int64_t itemsize) {
   return is_contiguous(layout, itemsize, 0, 1);
 }
 
-Reach reach_of(const Layout& layout, int64_t itemsize) {
-  if (layout.size() == 0) return {};
-  Reach reach{layout.offset, layout.offset + itemsize};
-  for (int axis = 0; axis < layout.rank(); ++axis) {
-    const int64_t distance = layout.strides[axis] * (layout.shape[axis] - 1);
+Reach reach_of(std::span<const int64_t> shape, std::span<const int64_t> strides, int64_t offset,
+               int64_t itemsize) {
+  Reach reach{offset, offset + itemsize};
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    if (shape[axis] == 0) return {};
+    const int64_t distance = strides[axis] * (shape[axis] - 1);
     (distance < 0 ? reach.begin : reach.end) += distance;
   }
   return reach;
+}
+
+Reach reach_of(const Layout& layout, int64_t itemsize) {
+  return reach_of(layout.shape, layout.strides, layout.offset, itemsize);
 }
 
 int64_t alignment_of(const Layout& layout, int64_t most) {

@@ -41,6 +41,8 @@ Layout dense_like(const Layout& model, int64_t itemsize);
 bool is_c_contiguous(const Layout& layout, int64_t itemsize);
 bool is_f_contiguous(const Layout& layout, int64_t itemsize);
 Reach reach_of(const Layout& layout, int64_t itemsize);
+Reach reach_of(std::span<const int64_t> shape, std::span<const int64_t> strides, int64_t offset,
+               int64_t itemsize);
 // The largest power of two, up to `most`, that divides the place of every item.
 int64_t alignment_of(const Layout& layout, int64_t most);
 

@@ -43,10 +43,14 @@ void Runtime::check_options() const {
   if (!options.mistake.empty()) throw schedule::NoSuchDevice(options.mistake);
 }
 
-void Runtime::enter_pin(std::string_view name, bool strict) {
+void Runtime::check_pin(schedule::Pin pin) {
   check_options();
-  const schedule::Pin pin = schedule::parse_pin(name);
   if (!watch.switched_off()) fleet.find(pin);
+}
+
+void Runtime::enter_pin(std::string_view name, bool strict) {
+  const schedule::Pin pin = schedule::parse_pin(name);
+  check_pin(pin);
   watch.enter_pin(pin, strict);
 }
 

@@ -32,7 +32,8 @@ struct Runtime {
   // Throws schedule::NoSuchDevice if the environment has a mistake.
   void check_options() const;
 
-  // Throws schedule::NoSuchDevice.
+  // These throw schedule::NoSuchDevice.
+  void check_pin(schedule::Pin pin);
   void enter_pin(std::string_view name, bool strict);
 
   // The runtime holds on to `module`, and `module` to the runtime.

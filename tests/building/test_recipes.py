@@ -38,9 +38,13 @@ def test_setuptools(project, wheelhouse):
     build_and_unpack(project, wheelhouse, "setuptools")
     call = "out = np.zeros(4); smooth(np.array([3.0, 0, 6, 9]), out); print(out.tolist())"
     assert project.call_on_opencl("installed", "smoothing", call) == "[0.0, 3.0, 5.0, 0.0]"
+    call = "signal = np.array([1.0, 2, 6]); print(remove_offset(signal), signal.tolist())"
+    assert project.call_on_opencl("installed", "smoothing", call) == "3.0 [-2.0, -1.0, 3.0]"
 
 
 def test_meson(project, wheelhouse):
     build_and_unpack(project, wheelhouse, "meson")
     call = "out = np.zeros(3); evaluate(np.ones(3), np.arange(3.0), out); print(out.tolist())"
     assert project.call_on_opencl("installed", "polynomial", call) == "[1.0, 3.0, 7.0]"
+    call = "print(squared_error(np.array([1.0, 3, 7]), np.array([1.0, 5, 4])))"
+    assert project.call_on_opencl("installed", "polynomial", call) == "13.0"

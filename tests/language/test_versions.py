@@ -9,11 +9,11 @@ import Cython
 import oracle
 import pytest
 
-FOLDERS = [Path(__file__).parents[1] / name for name in ("language", "building")]
+FOLDERS = [Path(__file__).parents[1] / name for name in ("language", "building", "operations")]
 # All of test_explain.py, the scalars on the CPU, that every construct is lowered, and `wrap`.
 CHOSEN = (
     "test_explain or (test_scalars and cpu) or test_which_loops_are_taken"
-    " or test_a_command_is_hooked or test_the_cache_serves"
+    " or test_a_command_is_hooked or test_the_cache_serves or test_layouts"
 )
 
 

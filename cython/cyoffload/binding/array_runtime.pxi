@@ -6,7 +6,7 @@ from libcpp.memory cimport shared_ptr
 
 cdef extern from "array/placement.hpp" nogil:
     """
-    enum Trouble { kOtherTrouble, kBadValue, kBadIndex, kNoMemory, kDeviceTrouble };
+    enum Trouble { kOtherTrouble, kBadValue, kBadIndex, kNoMemory, kDeviceTrouble, kBadType };
 
     static Trouble current_trouble(std::string& message) {
       try {
@@ -17,6 +17,7 @@ cdef extern from "array/placement.hpp" nogil:
           return fault->fault == cyoffload::device::Fault::NoMemory ? kNoMemory : kDeviceTrouble;
         if (dynamic_cast<const cyoffload::schedule::NoSuchDevice*>(&error)) return kDeviceTrouble;
         if (dynamic_cast<const std::bad_alloc*>(&error)) return kNoMemory;
+        if (dynamic_cast<const cyoffload::array::WrongType*>(&error)) return kBadType;
         if (dynamic_cast<const std::out_of_range*>(&error)) return kBadIndex;
         return dynamic_cast<const std::invalid_argument*>(&error) ? kBadValue : kOtherTrouble;
       }
@@ -28,7 +29,7 @@ cdef extern from "array/placement.hpp" nogil:
 cdef int raise_translated() except -1:
     """For `except +`: raises the C++ exception that is being handled."""
     cdef string message
-    kinds = RuntimeError, ValueError, IndexError, MemoryError, DeviceError
+    kinds = RuntimeError, ValueError, IndexError, MemoryError, DeviceError, TypeError
     kind = kinds[current_trouble(message)]
     raise kind(decoded(message))
 

@@ -1,1 +1,6 @@
-runtime_sources += files()
+runtime_sources += files(
+  'operations.cpp',
+  'region.cpp',
+  'rows.cpp',
+  'walk.cpp',
+)
