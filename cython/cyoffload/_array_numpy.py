@@ -1,5 +1,6 @@
 """What an Array leaves to NumPy: the rules for types, and all that is computed on the host."""
 
+import numbers
 import operator
 from collections.abc import Callable
 from functools import partial
@@ -34,12 +35,22 @@ def is_plain_array(value: Any) -> bool:
     return type(value) is np.ndarray and value.dtype in ELEMENTS
 
 
+def _as_builtin(value: Any) -> Any:
+    """Another library's number, such as Sage's, as one of Python's."""
+    if isinstance(value, bool | np.generic) or hasattr(value, "__len__"):
+        return value
+    if isinstance(value, numbers.Real) and not isinstance(value, numbers.Integral):
+        return float(value)
+    return operator.index(value) if hasattr(value, "__index__") else value
+
+
 def as_operand(value: Any) -> tuple[Any, Any]:
     """A scalar as one of Python's, with the type that it promotes as. For all else that is None."""
+    value = _as_builtin(value)
+    if type(value) in (int, float):
+        return value, type(value)
     if hasattr(type(value), "__array_ufunc__") and type(value) is not np.ndarray:
         return value, None
-    if hasattr(value, "__index__") and not isinstance(value, bool | np.generic | np.ndarray):
-        return operator.index(value), int
     value = np.asarray(value)
     if value.ndim == 0 and value.dtype.kind in "biufc":
         return value.item(), value.dtype
@@ -97,13 +108,7 @@ def fitted(data: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
 
 
 def _inputs(values: tuple[Any, ...]) -> list[Any]:
-    """NumPy would take another library's integers for objects."""
-    return [
-        operator.index(value)
-        if hasattr(value, "__index__") and not hasattr(value, "dtype") and type(value) is not bool
-        else readable(value)
-        for value in values
-    ]
+    return [readable(_as_builtin(value)) for value in values]
 
 
 def compute(name: str, inputs: tuple[Any, ...], output: Array) -> None:
@@ -172,7 +177,7 @@ def call_function(
 ) -> Any:
     """For NumPy's functions that are no ufuncs."""
     if function in _BY_METHODS and arguments and isinstance(arguments[0], Array):
-        return function._implementation(*arguments, **options)  # type: ignore[attr-defined]
+        return np.empty(0).__array_function__(function, (), arguments, options)
     if function is np.where and len(arguments) == 3:
         return _where(*arguments)
     if function is np.copyto and arguments:

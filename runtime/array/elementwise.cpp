@@ -62,11 +62,8 @@ int64_t known_alignment(const View& view) {
 
 // Moves the bytes in the widest units that they allow, whatever the items are.
 bool copy_bytes(Recipes& recipes, launch::Member& member, const View& output, const View& input) {
-  std::array layouts{output.layout, input.layout};
-  for (Layout& layout : layouts) {
-    layout.shape.push_back(output.type.itemsize);
-    layout.strides.push_back(1);
-  }
+  const int64_t itemsize = output.type.itemsize;
+  std::array layouts{of_bytes(output.layout, itemsize), of_bytes(input.layout, itemsize)};
   collapse(layouts);
   int64_t bits = known_alignment(output) | known_alignment(input) | layouts[0].shape.back();
   for (Layout layout : layouts) {
@@ -83,6 +80,7 @@ bool copy_bytes(Recipes& recipes, launch::Member& member, const View& output, co
   const Term term{&source, unit.element};
   return run(recipes, member, kCopy, {output.storage, {}, unit}, {&term, 1}, layouts);
 }
+
 
 View spread(const View& input, const Extents& shape) {
   return {input.storage, broadcast(input.layout, shape), input.type};

@@ -1,10 +1,48 @@
 #include "array/view.hpp"
 
 namespace cyoffload::array {
+namespace {
+
+constexpr int64_t kMostRuns = 1 << 16;  // Keeping track of more takes longer than moving the gaps.
+
+std::vector<memory::Span> join_neighbours(std::vector<memory::Span> spans) {
+  size_t last = 0;
+  for (size_t k = 1; k < spans.size(); ++k) {
+    if (spans[k].begin != spans[last].end) spans[++last].begin = spans[k].begin;
+    spans[last].end = spans[k].end;
+  }
+  spans.resize(last + 1);
+  return spans;
+}
+
+}  // namespace
 
 memory::Span View::hull() const {
   const auto [begin, end] = reach_of(layout, type.itemsize);
   return {begin, end};
+}
+
+std::vector<memory::Span> View::runs() const {
+  if (!storage->device() || !has_gaps()) return {hull()};
+  Layout starts = of_bytes(layout, type.itemsize);
+  collapse({&starts, 1});
+  const int64_t run = starts.strides.back() == 1 ? starts.shape.back() : 1;
+  if (starts.size() / run > kMostRuns) return {hull()};
+  std::vector<memory::Span> spans{{starts.offset, starts.offset + run}};
+  for (int axis = starts.rank() - (run > 1 ? 2 : 1); axis >= 0; --axis) {
+    const int64_t stride = starts.strides[axis];
+    if (starts.offset + stride < spans.back().end) return {hull()};  // Its axes interleave.
+    const size_t inner = spans.size();
+    for (size_t k = inner; k < inner * starts.shape[axis]; ++k)
+      spans.push_back({spans[k - inner].begin + stride, spans[k - inner].end + stride});
+  }
+  return join_neighbours(std::move(spans));
+}
+
+Layout of_bytes(Layout layout, int64_t itemsize) {
+  layout.shape.push_back(itemsize);
+  layout.strides.push_back(1);
+  return layout;
 }
 
 View make_view(launch::Runtime& runtime, Layout layout, DType type, bool zeroed) {

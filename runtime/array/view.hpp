@@ -22,8 +22,13 @@ struct View {
   int64_t bytes() const { return layout.size() * type.itemsize; }
   // From its first byte to its last, gaps included.
   memory::Span hull() const;
+  // Its bytes without the gaps, in order; or the hull, if it has too many or nothing could move.
+  std::vector<memory::Span> runs() const;
   bool has_gaps() const { return hull().bytes() != bytes(); }
 };
+
+// With one more axis, along the bytes of an item.
+Layout of_bytes(Layout layout, int64_t itemsize);
 
 // In a new storage, on the host. The layout is dense.
 View make_view(launch::Runtime& runtime, Layout layout, DType type, bool zeroed = false);

@@ -237,7 +237,12 @@ def test_pickles_are_host_data(device):
 
 
 def test_a_stored_pickle_opens():
-    stored = STORED
+    stored = (
+        b"\x80\x04\x95y\x00\x00\x00\x00\x00\x00\x00\x8c\x16cyoffload._array_numpy\x94\x8c\x08"
+        b"unpickle\x94\x93\x94(K\x01\x8c\x05numpy\x94\x8c\x05dtype\x94\x93\x94\x8c\x02i2\x94\x89"
+        b"\x88\x87\x94R\x94(K\x03\x8c\x01<\x94NNNJ\xff\xff\xff\xffJ\xff\xff\xff\xffK\x00t\x94bK\x02"
+        b"K\x02\x86\x94\x8c\x01F\x94C\x08\x01\x00\x02\x00\x03\x00\x04\x00\x94t\x94R\x94."
+    )
     assert_matches(pickle.loads(stored), np.array([[1, 3], [2, 4]], "i2"))
     with pytest.raises(ValueError, match="format 2: upgrade"):
         pickle.loads(stored.replace(b"(K\x01", b"(K\x02", 1))

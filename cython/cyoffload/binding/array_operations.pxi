@@ -192,8 +192,9 @@ cdef object call_ufunc(ufunc, str method, tuple inputs, dict options):
             return elementwise(name, inputs)
         if len(options) == len(outputs) == 1 and type(outputs[0]) is Array:
             return elementwise(name, inputs, outputs[0])
-    if method == "reduce" and type(inputs[0]) is Array and ufunc in through_numpy().REDUCTIONS:
-        return getattr(inputs[0], through_numpy().REDUCTIONS[ufunc])(**{"axis": 0, **options})
+    if method == "reduce" and type(inputs[0]) is Array and options.keys() <= {"axis", "keepdims"}:
+        if ufunc in through_numpy().REDUCTIONS:
+            return getattr(inputs[0], through_numpy().REDUCTIONS[ufunc])(**{"axis": 0, **options})
     result = on_host(
         name if method == "__call__" else f"{name}.{method}",
         views_among(outputs + inputs),
