@@ -62,26 +62,26 @@ class Arrays(stateful.RuleBasedStateMachine):
 
     pins = st.none() | st.integers(0, 5)
 
-    @rule(pin=pins, source=views, target=views)
-    def launch(self, pin, source, target):
-        self.both(pin, self.module.blend, source, target)
+    @rule(pin=pins, source=views, into=views)
+    def launch(self, pin, source, into):
+        self.both(pin, self.module.blend, source, into)
 
     @rule(pin=pins, view=views, pulse=values)
     def launch_between_host_accesses(self, pin, view, pulse):
         got, want = self.both(pin, lambda field: self.module.inject_and_sum(field, pulse), view)
         assert got == pytest.approx(want, abs=1e-7)
 
-    @rule(pin=pins, source=views, target=views)
-    def subtract(self, pin, source, target):
-        self.both(pin, lambda a, b: np.subtract(b, a, out=b), source, target)
+    @rule(pin=pins, source=views, into=views)
+    def subtract(self, pin, source, into):
+        self.both(pin, lambda a, b: np.subtract(b, a, out=b), source, into)
 
     @rule(pin=pins, view=views, axis=st.sampled_from([0, 1]))
     def reduce(self, pin, view, axis):
         assert np.array_equal(*self.both(pin, lambda a: a.max(axis), view))
 
-    @rule(source=views, target=views)
-    def copy(self, source, target):
-        self.both(None, lambda a, b: b.__setitem__(..., a), source, target)
+    @rule(source=views, into=views)
+    def copy(self, source, into):
+        self.both(None, lambda a, b: b.__setitem__(..., a), source, into)
 
     @rule(view=views, key=keys)
     def read(self, view, key):
