@@ -61,7 +61,7 @@ Member* place(Runtime& runtime, std::span<const View* const> operands) {
 }
 
 HostRun::HostRun(Runtime& runtime, std::string name, std::span<const View* const> operands)
-    : watch_(runtime.watch), record_{.file = "<Array>", .function = std::move(name)} {
+    : watch_(runtime.watch), record_{.file = "<cyoffload>", .function = std::move(name)} {
   const Pin pin = pin_over(runtime, operands);
   misses_pin_ = pin.needs_driver();
   record_.device = "cpu";
