@@ -30,7 +30,7 @@ class Recipe {
  private:
   launch::Runtime& runtime_;
   const Slots slots_;
-  launch::DeviceOnlyRegion region_;
+  std::string region_;
 };
 
 // The runtime holds on to its regions, so keep it for good.
