@@ -2,7 +2,7 @@
 
 from . import _runtime, _threadpoolctl  # noqa: F401  Built modules look for _runtime.table.
 from ._errors import DeviceError, OffloadError
-from ._runtime import Array, asarray, empty, zeros
+from ._runtime import Array, asarray, empty, synchronize, zeros
 
 TYPE_CHECKING = False  # Importing `typing` would take longer than all the rest.
 if TYPE_CHECKING:
@@ -23,6 +23,7 @@ __all__ = [
     "device_problems",
     "devices",
     "empty",
+    "synchronize",
     "trace",
     "zeros",
 ]

@@ -7,6 +7,7 @@ from libcpp.string cimport string
 from libcpp.vector cimport vector
 
 import atexit
+import os
 import sys
 
 from cyoffload._errors import DeviceError

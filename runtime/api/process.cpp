@@ -4,6 +4,7 @@
 
 #include "device/cuda/nvrtc.hpp"
 #include "launch/launch.hpp"
+#include "launch/lending.hpp"
 #include "schedule/history.hpp"
 
 namespace cyoffload::api {
@@ -30,8 +31,10 @@ int32_t launch_region(cyoffload_region* region, cyoffload_call* call) noexcept t
 } catch (const schedule::NoSuchDevice& error) {
   process->raise(error.what());
   return CYOFFLOAD_RAISED;
-} catch (const std::exception&) {
-  return CYOFFLOAD_SERIAL;
+} catch (const std::exception& error) {
+  if (launch::lent_to(*call).empty()) return CYOFFLOAD_SERIAL;
+  process->raise(error.what());  // The original loop might find them stale.
+  return CYOFFLOAD_RAISED;
 }
 
 void finish_region(cyoffload_region*, cyoffload_call* call) noexcept try {
@@ -43,10 +46,12 @@ void finish_region(cyoffload_region*, cyoffload_call* call) noexcept try {
 void show_scope(cyoffload_scope* scope, int32_t ending) noexcept { launch::show(scope, ending); }
 
 Process::Process(device::Settings given, Raise raise)
-    : settings(std::move(given)),
-      raise(raise),
-      table{sizeof(cyoffload_table), runtime.watch.flag(), launch_region, finish_region,
-            show_scope} {}
+    : settings(std::move(given)), raise(raise), table{sizeof(cyoffload_table),
+                                                      runtime.watch.flag(),
+                                                      launch_region,
+                                                      finish_region,
+                                                      show_scope,
+                                                      launch::lending_table(raise)} {}
 
 device::Info host() {
   const int threads = runtime().pool.limit();

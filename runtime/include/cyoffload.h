@@ -86,7 +86,7 @@ typedef void (*cyoffload_team)(int32_t threads, void (*body)(void* context, int3
 typedef struct cyoffload_scope {
   void* state;     /* The runtime's. Not null: call `show` before the host can see any array. */
   int32_t watched; /* Not 0: even the tiniest launch must enter the runtime. */
-  int32_t raises;  /* Not 0: the module asks for `lending->failure` as the scope ends. */
+  int32_t raises;  /* Not 0: the module calls `show_or_raise` instead of `show`. */
 } cyoffload_scope;
 
 /* One launch. */
@@ -105,20 +105,20 @@ typedef struct cyoffload_call {
   /* Not 0: run nothing, as there are no arguments. CYOFFLOAD_DONE means not pinned off. */
   int32_t only_asks;
   int32_t lent_count;
-  void* const* lent; /* The `Py_buffer.internal` of each Array that the loop has a view of. */
+  /* The `Py_buffer.internal` of each Array that the loop has a view of. With any, the answer may be
+     CYOFFLOAD_RAISED whatever `can_raise` says. */
+  void* const* lent;
 } cyoffload_call;
 
 /* An Array's buffer that is *lent* may be stale on the host. Only launches may use it unannounced.
-   `lent` is its `Py_buffer.internal`. The functions that return a number give 0 for success. */
+   `lent` is its `Py_buffer.internal`. A result other than 0 means that an exception is set. */
 typedef struct cyoffload_lending {
-  /* While this is set, the buffers that this thread takes from Arrays are lent. */
-  void (*set)(int32_t lending);
+  /* Until the next call, the buffers that this thread takes from that Array are lent. */
+  void (*lend)(const void* array);
   /* Makes it an ordinary buffer, for good. */
   int32_t (*expose)(void* lent);
   /* The host may use these bytes until the next launch that names `lent`. Null means all. */
   int32_t (*touch)(void* lent, const void* address, int64_t bytes, int32_t writes);
-  /* Once: why data that this thread needed was lost, for a DeviceError. Otherwise null. */
-  const char* (*failure)(void);
 } cyoffload_lending;
 
 typedef struct cyoffload_table {
@@ -130,6 +130,8 @@ typedef struct cyoffload_table {
   /* Makes host memory current. With `ending`, also frees the scope's state. */
   void (*show)(cyoffload_scope* scope, int32_t ending);
   const cyoffload_lending* lending;
+  /* As `show`. Not 0: the device was lost as the arrays came home, and an exception is set. */
+  int32_t (*show_or_raise)(cyoffload_scope* scope, int32_t ending);
 } cyoffload_table;
 
 #define CYOFFLOAD_CAPSULE "cyoffload._runtime.table"

@@ -119,10 +119,9 @@ bool Analysed::fitted_to(DeviceRunner& runner, Lodging lodging) const {
 }
 
 DeviceLaunch& Analysed::on(DeviceRunner& runner, Lodging lodging) {
-  const auto plan = lodging == Lodging::Resident ? plan_mirrors : analysis::plan_transfers;
   auto fresh = fitted_to(runner, lodging)
                    ? nullptr
-                   : std::make_unique<DeviceLaunch>(runner, facts_, plan(*facts_));
+                   : std::make_unique<DeviceLaunch>(runner, facts_, plan_lodging(*facts_, lodging));
   const auto lock = schedule::lock_books();
   return *on_devices_.try_emplace({&runner, lodging}, std::move(fresh)).first->second;
 }

@@ -6,14 +6,12 @@
 #include <memory>
 
 #include "analysis/work.hpp"
+#include "launch/mirrors.hpp"
 #include "launch/on_cpu.hpp"
 #include "launch/on_device.hpp"
 #include "schedule/cost.hpp"
 
 namespace cyoffload::launch {
-
-// Whether arrays come to a device for one launch, or stay there.
-enum class Lodging { Visiting, Resident };
 
 class Analysed {
  public:

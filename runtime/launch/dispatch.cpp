@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "launch/advice.hpp"
 #include "launch/fleet_gpus.hpp"
 #include "schedule/plan.hpp"
 
@@ -120,6 +121,10 @@ int32_t dispatch(Runtime& runtime, Loaded& loaded, const std::shared_ptr<Analyse
                  cyoffload_call& call, Member* device, Report& report) {
   Dispatch launch{runtime, loaded, analysed, call, report};
   loaded.load_history_if_it_pays(runtime.options.cache, launch.estimator.demand());
+  if (report.recording() && (device || !report.pinned)) {
+    report.advice =
+        advice_on_wrapping(runtime, analysed->facts(), call.arguments, launch.estimator, device);
+  }
   return launch.run(device);
 }
 

@@ -7,6 +7,7 @@
 
 #include "ir/evaluate.hpp"
 #include "launch/dispatch.hpp"
+#include "launch/on_arrays.hpp"
 #include "launch/scope.hpp"
 #include "schedule/inspection.hpp"
 
@@ -42,6 +43,10 @@ class Launch {
         loaded_(runtime.load(module)) {}
 
   int32_t run() {
+    if (!runtime_.storages.empty()) {
+      if (launch_on_arrays(runtime_, loaded_, call_, report_, pin_)) return CYOFFLOAD_DONE;
+      scope_ = scope_of(call_);
+    }
     if (choose_pin() == Pin::Kind::Off) return leave_to_stock(CYOFFLOAD_STOCK, "pinned off.");
     if (call_.size > offsetof(cyoffload_call, only_asks) && call_.only_asks) return CYOFFLOAD_DONE;
     if (!loaded_.obstacle().empty()) return leave_to_stock(module_.fallback, loaded_.obstacle());
@@ -60,7 +65,7 @@ class Launch {
  private:
   Pin::Kind choose_pin() try {
     runtime_.check_options();
-    const Pin pin = runtime_.watch.pin_for(loaded_.header_pin());
+    const Pin pin = runtime_.watch.pin_for(pin_ ? pin_ : loaded_.header_pin());
     device_ = runtime_.fleet.find(pin);
     report_.pinned = pin.kind != Pin::Kind::Auto && pin.kind != Pin::Kind::Off;
     return pin.kind;
@@ -202,6 +207,7 @@ class Launch {
   cyoffload_scope* scope_ = scope_of(call_);  // Null once it has been offered this launch.
   Report report_;
   Loaded& loaded_;
+  std::optional<Pin> pin_;    // Of its Arrays.
   Member* device_ = nullptr;  // The pinned one.
   std::shared_ptr<Analysed> analysed_;
   double analysis_seconds_ = 0;

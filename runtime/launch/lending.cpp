@@ -1,7 +1,6 @@
 #include "launch/lending.hpp"
 
-#include <array>
-#include <cstdio>
+#include <algorithm>
 #include <utility>
 
 #include "cpu/signals.hpp"
@@ -13,18 +12,16 @@ namespace {
 // With more, the host is taken to be going through the whole buffer.
 constexpr size_t kMostTouches = 64;
 
-thread_local bool is_lending = false, has_failure = false;
-thread_local std::array<char, 1024> failure_text;
+thread_local const void* lender = nullptr;
+int (*raise_error)(const char* message) = nullptr;
 
 int32_t attempt(const auto& step) noexcept try {
   step();
   return 0;
 } catch (const std::exception& error) {
-  defer_failure(error.what());
+  raise_error(error.what());
   return 1;
 }
-
-void set_lending(int32_t lending) { Export::set_lending(lending != 0); }
 
 int32_t expose(void* lent) {
   return attempt([&] { static_cast<Export*>(lent)->expose(); });
@@ -38,28 +35,32 @@ int32_t touch(void* lent, const void* address, int64_t bytes, int32_t writes) {
   return attempt([&] { buffer.touch(span, writes ? Use::Write : Use::Read); });
 }
 
-const char* failure() { return std::exchange(has_failure, false) ? failure_text.data() : nullptr; }
-
 }  // namespace
 
-const cyoffload_lending kLending{set_lending, expose, touch, failure};
-
-void defer_failure(const char* message) noexcept {
-  if (!std::exchange(has_failure, true))
-    std::snprintf(failure_text.data(), failure_text.size(), "%s", message);
+const cyoffload_lending* lending_table(int (*raise)(const char* message)) {
+  static constexpr cyoffload_lending kTable{Export::lend, expose, touch};
+  raise_error = raise;
+  return &kTable;
 }
 
-Export::Export(std::shared_ptr<Storage> storage, Span span, bool writable, int64_t itemsize)
+Export::Export(std::shared_ptr<Storage> storage, Span span, bool writable, int64_t itemsize,
+               bool lent)
     : storage_(std::move(storage)),
       span_(span),
       use_(writable ? Use::Write : Use::Read),
       itemsize_(itemsize) {
-  if (!lending()) exposed_.emplace(storage_, span_, use_, itemsize_);
+  if (!lent) exposed_.emplace(storage_, span_, use_, itemsize_);
 }
 
-bool Export::lending() { return is_lending; }
+Export::Export(std::shared_ptr<Storage> storage, std::vector<Span> runs, bool writable,
+               int64_t itemsize, bool lent)
+    : Export(std::move(storage), hull(runs), writable, itemsize, true) {
+  if (!lent) exposed_.emplace(storage_, std::move(runs), use_, itemsize_);
+}
 
-void Export::set_lending(bool lending) { is_lending = lending; }
+bool Export::lending(const void* exporter) { return exporter == lender; }
+
+void Export::lend(const void* exporter) { lender = exporter; }
 
 void Export::expose() {
   if (exposed_) return;

@@ -1,13 +1,19 @@
 // What compiled modules call about the buffers that Arrays lend them.
 #pragma once
 
+#include <span>
+
 #include "cyoffload.h"
 
 namespace cyoffload::launch {
 
-extern const cyoffload_lending kLending;
+// `raise` sets a DeviceError.
+const cyoffload_lending* lending_table(int (*raise)(const char* message));
 
-// For an error that the calling code cannot raise. The module asks for it once it can.
-void defer_failure(const char* message) noexcept;
+// The Exports that a call names. A module of an earlier version names none.
+inline std::span<void* const> lent_to(const cyoffload_call& call) {
+  if (call.size <= offsetof(cyoffload_call, lent)) return {};
+  return {call.lent, static_cast<size_t>(call.lent_count)};
+}
 
 }  // namespace cyoffload::launch

@@ -51,6 +51,7 @@ Loaded::Loaded(cyoffload_region& module, int32_t instruction_set)
 
 void Loaded::parse() {
   region_ = ir::parse(module_.ir);
+  recent_.resize(module_.variant_count > 0 ? 8 : 64);  // One built at run time serves all shapes.
   for (const cyoffload_variant& variant : std::span(module_.variants, module_.variant_count)) {
     analysis::parse_assumptions(variant.assumes);  // So that no launch finds them unreadable.
   }

@@ -69,9 +69,9 @@ class Loaded {
   analysis::Work work_;
   std::optional<Companion> inspector_, search_;
   int trips_slot_ = -1;
-  std::vector<std::pair<ir::VarId, int>> results_;   // With their slots.
-  std::array<std::shared_ptr<Analysed>, 8> recent_;  // The latest used comes first.
-  std::atomic<uint64_t> misses_ = 0;                 // Short float sums that found no recent facts.
+  std::vector<std::pair<ir::VarId, int>> results_;  // With their slots.
+  std::vector<std::shared_ptr<Analysed>> recent_;   // The latest used comes first.
+  std::atomic<uint64_t> misses_ = 0;                // Short float sums that found no recent facts.
   std::shared_ptr<const Round> round_;
   std::atomic<double> tiny_cycles_;
   schedule::Race race_;

@@ -26,37 +26,59 @@ int smallest_write(const Accesses& accesses) {
   return bytes;
 }
 
-// Returns false if the array is better left to travel with each launch, or must.
-bool mirror(const Facts& facts, Transfers& transfers, ir::ArrayId id) {
+// Has the array lie as it does on the host. False if its elements would then be misaligned.
+bool unpack(const Facts& facts, Transfers& transfers, ir::ArrayId id, const Range& span,
+            WriteBack write_back) {
   Transfer& transfer = transfers.arrays[id];
-  const bool is_view = facts.region->arrays[id].storage == ir::Storage::View;
-  // Nothing says that there is memory behind what a pointer only might write.
-  if (!is_view && !transfer.upload && transfer.write_back != WriteBack::All) return false;
-  const Range span = is_view ? span_of(facts, id) : transfer.whole[0];
-  const auto is_aligned = [&](int64_t stride) { return stride % transfer.alignment == 0; };
-  if (span.empty() || (is_view && is_sparse(facts, id, span)) ||
-      !std::ranges::all_of(facts.arrays[id].strides, is_aligned)) {
-    return false;
-  }
   const bool written = transfer.write_back != WriteBack::None;
   const bool overwritten =
       !transfer.upload && transfer.write_back == WriteBack::All &&
       footprint(facts, transfers, id, 0, facts.trips).box.bytes() == span.high - span.low + 1;
+  const bool marked = written && write_back == WriteBack::Marked;
   transfer = {.used = true,
               .upload = !overwritten,
-              .write_back = written ? WriteBack::Marked : WriteBack::None,
-              .mark_bytes = written ? smallest_write(accesses_of(facts, transfers, id)) : 0,
+              .write_back = written ? write_back : WriteBack::None,
+              .mark_bytes = marked ? smallest_write(accesses_of(facts, transfers, id)) : 0,
               .whole = {span},
               .alignment = transfer.alignment};
-  return true;
+  return std::ranges::all_of(facts.arrays[id].strides,
+                             [&](int64_t stride) { return stride % transfer.alignment == 0; });
+}
+
+// Returns false if the array is better left to travel with each launch, or must.
+bool mirror(const Facts& facts, Transfers& transfers, ir::ArrayId id) {
+  const Transfer& transfer = transfers.arrays[id];
+  const bool is_view = facts.region->arrays[id].storage == ir::Storage::View;
+  // Nothing says that there is memory behind what a pointer only might write.
+  if (!is_view && !transfer.upload && transfer.write_back != WriteBack::All) return false;
+  const Range span = is_view ? span_of(facts, id) : transfer.whole[0];
+  if (span.empty() || (is_view && is_sparse(facts, id, span))) return false;
+  return unpack(facts, transfers, id, span, WriteBack::Marked);
+}
+
+// A kernel would stop at such an access, and the storage's contents be lost.
+bool surely_strays(const Facts& facts, const Accesses& accesses, const Range& span) {
+  return std::ranges::any_of(accesses, [&](const Access* access) {
+    return !access->in_bounds && reaches_its_extremes(*access, access->address, facts) &&
+           !range_of(access->address, facts.symbols).within(span);
+  });
+}
+
+// Nothing is written back, so nothing need be marked.
+bool store(const Facts& facts, Transfers& transfers, ir::ArrayId id) {
+  const Accesses accesses = accesses_of(facts, transfers, id);
+  const Range span = reach(facts, {}, accesses, 0, 0, facts.trips);
+  return !surely_strays(facts, accesses, span) &&
+         unpack(facts, transfers, id, span, WriteBack::All);
 }
 
 }  // namespace
 
-Transfers plan_mirrors(const Facts& facts) {
+Transfers plan_lodging(const Facts& facts, Lodging lodging) {
   Transfers transfers = plan_transfers(facts);
   for (ir::ArrayId id = 0; id < std::ssize(transfers.arrays) && transfers.obstacle.empty(); ++id) {
-    if (transfers.arrays[id].used && !mirror(facts, transfers, id))
+    if (!transfers.arrays[id].used || !(lodging.in_scope || lodging.is_stored(id))) continue;
+    if (!(lodging.in_scope ? mirror : store)(facts, transfers, id))
       transfers.obstacle = "`" + facts.region->arrays[id].name + "` cannot stay on a device.";
   }
   return transfers;

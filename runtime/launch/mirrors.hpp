@@ -10,8 +10,21 @@
 
 namespace cyoffload::launch {
 
-// Each array's footprint is its whole view, gaps included, and every write is marked.
-analysis::Transfers plan_mirrors(const analysis::Facts& facts);
+// Whether arrays come to a device for one launch, or stay there.
+struct Lodging {
+  static constexpr int kMostArrays = 64;
+  // Resident, in a scope: each array's footprint is its whole view, and every write is marked.
+  static const Lodging Visiting, Resident;
+
+  bool in_scope = false;
+  uint64_t stored = 0;  // A bit for each array that a kernel finds in its storage. Others visit.
+
+  bool is_stored(ir::ArrayId array) const { return array < kMostArrays && (stored >> array & 1); }
+  auto operator<=>(const Lodging&) const = default;
+};
+inline constexpr Lodging Lodging::Visiting{}, Lodging::Resident{.in_scope = true};
+
+analysis::Transfers plan_lodging(const analysis::Facts& facts, Lodging lodging);
 
 // Addresses on the host.
 struct Stretch {

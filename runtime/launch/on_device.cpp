@@ -111,7 +111,6 @@ struct DeviceLaunch::Prepared {
       : shared(shared),
         info(shared.device.info()),
         facts(std::move(launch_facts)),
-        slots(facts->region->slots()),
         transfers(std::move(planned_transfers)),
         kernel(compile::make_kernel(*facts, transfers, info.target)),
         obstacle(obstacle_to(kernel, info)) {}
@@ -163,8 +162,9 @@ struct DeviceLaunch::Prepared {
       }
       auto footprint = analysis::footprint(*facts, transfers, array, begin, request.end);
       const int64_t bytes = footprint.box.bytes();
-      const char* first = static_cast<const char*>(request.arguments[slots.of_array[array]].p) +
-                          footprint.box.start;
+      const char* first =
+          static_cast<const char*>(request.arguments[facts->slots.of_array[array]].p) +
+          footprint.box.start;
       const auto overlaps = [&](auto other) {
         return first < other.second && other.first < first + bytes;
       };
@@ -193,8 +193,7 @@ struct DeviceLaunch::Prepared {
         demand.borrowed.clear();
         for (const Borrowed& one : borrowed) demand.borrowed.push_back(one.section.array);
         if (!make_plan(blueprint, demand, outcome.resume)) break;
-        const Setting setting{blueprint,        slots,   *built.program,
-                              shared.workspace, request, borrowed};
+        const Setting setting{blueprint, *built.program, shared.workspace, request, borrowed};
         Pipeline(setting, *plan, turn.signals).run(outcome);
         return shared.workspace.trim();
       } catch (...) {
@@ -229,7 +228,6 @@ struct DeviceLaunch::Prepared {
   DeviceRunner::Shared& shared;
   const device::Info& info;
   const std::shared_ptr<const analysis::Facts> facts;
-  const ir::Region::Slots slots;
   const analysis::Transfers transfers;
   const compile::Kernel kernel;
   const std::string obstacle;
@@ -280,12 +278,12 @@ Blueprint DeviceLaunch::blueprint() const {
 
 const device::Program& DeviceLaunch::program() const { return *prepared_->built.program; }
 
-Traffic DeviceLaunch::traffic(int64_t begin, int64_t end) const {
+Traffic DeviceLaunch::traffic(int64_t begin, int64_t end, Lodging lodging) const {
   const analysis::Transfers& transfers = prepared_->transfers;
   Traffic traffic;
   if (begin >= end || !transfers.obstacle.empty()) return traffic;
   for (ir::ArrayId array = 0; array < std::ssize(transfers.arrays); ++array) {
-    if (!transfers.arrays[array].used) continue;
+    if (!transfers.arrays[array].used || lodging.is_stored(array)) continue;
     traffic.add(transfers.arrays[array],
                 analysis::footprint(*prepared_->facts, transfers, array, begin, end).box.bytes());
   }

@@ -10,6 +10,7 @@
 
 #include "analysis/footprint.hpp"
 #include "cpu/signals.hpp"
+#include "launch/mirrors.hpp"
 #include "launch/pieces.hpp"
 #include "memory/workspace.hpp"
 
@@ -113,7 +114,7 @@ class DeviceLaunch {
   const device::Program& program() const;
 
   // What running these iterations would move, and how many threads they could keep busy.
-  Traffic traffic(int64_t begin, int64_t end) const;
+  Traffic traffic(int64_t begin, int64_t end, Lodging lodging = Lodging::Visiting) const;
   double parallelism(int64_t iterations) const;
 
   // Builds first if need be. Launches on one device take turns. SIGINT and SIGALRM reach the

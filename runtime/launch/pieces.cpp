@@ -149,40 +149,6 @@ class Planner {
     return std::min(length > trips_ / 2 ? trips_ : length, demand_.longest_piece);
   }
 
-  Piece lay_out(const Arrays& arrays, int64_t begin, int64_t end) const {
-    Piece piece{.begin = begin, .end = end, .shape = blueprint_.kernel.shape(begin, end)};
-    for (ir::ArrayId array : arrays)
-      piece.sections.push_back({array, footprint(array, begin, end)});
-    Layout layout(blueprint_.device.alignment);
-    const auto place = [&](bool sent, bool received) {
-      for (Section& section : piece.sections) {
-        if (transfer(section.array).upload == sent && written(section.array) == received) {
-          section.data = layout.add(section.footprint.box.bytes());
-        }
-      }
-    };
-    place(true, false);
-    piece.received.offset = layout.size();
-    place(true, true);
-    piece.status = layout.add(sizeof(int32_t));
-    piece.sent = {0, piece.status.end()};
-    piece.state = layout.add(piece.shape.group_count() * sizeof(ir::Value) *
-                             blueprint_.facts.region->state.size());
-    piece.marks.offset = layout.size();
-    for (Section& section : piece.sections) {
-      const analysis::Transfer& how = transfer(section.array);
-      if (how.write_back != WriteBack::Marked) continue;
-      section.marks = layout.add(divide_up(section.footprint.box.bytes(), how.mark_bytes));
-    }
-    piece.marks.bytes = layout.size() - piece.marks.offset;
-    place(false, true);
-    piece.received.bytes = layout.size() - piece.received.offset;
-    place(false, false);
-    piece.scratch = layout.add(piece.shape.threads() * blueprint_.kernel.scratch_bytes);
-    piece.bytes = layout.size();
-    return piece;
-  }
-
   // Shortens the pieces until each fits, with `in_flight` of them beside the shared arrays.
   std::optional<PiecePlan> cut(int64_t length, int in_flight, int64_t most_copied) const {
     PiecePlan plan{.in_flight = in_flight};
@@ -198,7 +164,7 @@ class Planner {
     const int64_t shortest = divide_up(trips_, kMostPieces);
     length = std::max(in_whole_groups(std::min(length, demand_.longest_piece)), shortest);
     for (int64_t begin = demand_.begin; begin < demand_.end;) {
-      Piece piece = lay_out(own_, begin, begin + std::min(length, demand_.end - begin));
+      Piece piece = lay_out(blueprint_, own_, begin, begin + std::min(length, demand_.end - begin));
       if (piece.bytes > room || piece.received.end() > most_copied) {
         if (length == shortest) return std::nullopt;
         length = std::max(in_whole_groups(length * 2 / 3), shortest);
@@ -226,7 +192,7 @@ class Planner {
   }
 
   std::optional<PiecePlan> single() const {
-    Piece piece = lay_out(used_, demand_.begin, demand_.end);
+    Piece piece = lay_out(blueprint_, used_, demand_.begin, demand_.end);
     if (piece.bytes > std::min(demand_.memory, blueprint_.device.max_buffer)) return std::nullopt;
     PiecePlan plan{.piece_bytes = piece.bytes, .staged = piece.received.end() > kOneThreadBytes};
     plan.pieces.push_back(std::move(piece));
@@ -243,6 +209,44 @@ class Planner {
 };
 
 }  // namespace
+
+Piece lay_out(const Blueprint& blueprint, const std::vector<ir::ArrayId>& arrays, int64_t begin,
+              int64_t end) {
+  const auto& transfers = blueprint.transfers.arrays;
+  Piece piece{.begin = begin, .end = end, .shape = blueprint.kernel.shape(begin, end)};
+  for (ir::ArrayId array : arrays)
+    piece.sections.push_back(
+        {array, footprint(blueprint.facts, blueprint.transfers, array, begin, end)});
+  Layout layout(blueprint.device.alignment);
+  const auto place = [&](bool sent, bool received) {
+    for (Section& section : piece.sections) {
+      const analysis::Transfer& how = transfers[section.array];
+      if (how.upload == sent && (how.write_back != WriteBack::None) == received) {
+        section.data = layout.add(section.footprint.box.bytes());
+      }
+    }
+  };
+  place(true, false);
+  piece.received.offset = layout.size();
+  place(true, true);
+  piece.status = layout.add(sizeof(int32_t));
+  piece.sent = {0, piece.status.end()};
+  piece.state = layout.add(piece.shape.group_count() * sizeof(ir::Value) *
+                           blueprint.facts.region->state.size());
+  piece.marks.offset = layout.size();
+  for (Section& section : piece.sections) {
+    const analysis::Transfer& how = transfers[section.array];
+    if (how.write_back != WriteBack::Marked) continue;
+    section.marks = layout.add(divide_up(section.footprint.box.bytes(), how.mark_bytes));
+  }
+  piece.marks.bytes = layout.size() - piece.marks.offset;
+  place(false, true);
+  piece.received.bytes = layout.size() - piece.received.offset;
+  place(false, false);
+  piece.scratch = layout.add(piece.shape.threads() * blueprint.kernel.scratch_bytes);
+  piece.bytes = layout.size();
+  return piece;
+}
 
 std::optional<PiecePlan> plan_pieces(const Blueprint& blueprint, const Demand& demand) {
   return Planner(blueprint, demand).plan();

@@ -34,6 +34,9 @@ struct Piece {
   Portion sent;      // It starts the buffer, and ends with the status word.
   Portion received;  // It includes the status word and the state.
   int64_t bytes = 0;
+
+  // The status word and then the state.
+  Portion results() const { return {status.offset, state.end() - status.offset}; }
 };
 
 // What a plan depends on, besides the facts. The number of threads is not part of it, so that a
@@ -71,6 +74,10 @@ struct Blueprint {
     return {.scalar = compile::to_device(facts.region->variables[id].type, value)};
   }
 };
+
+// One piece, with sections for these arrays.
+Piece lay_out(const Blueprint& blueprint, const std::vector<ir::ArrayId>& arrays, int64_t begin,
+              int64_t end);
 
 // Nothing if the memory is too small for any.
 std::optional<PiecePlan> plan_pieces(const Blueprint& blueprint, const Demand& demand);

@@ -21,20 +21,16 @@ const Section* find_section(std::span<const Section> sections, ir::ArrayId array
   return found == sections.end() ? nullptr : &*found;
 }
 
-device::Argument part(const device::Buffer& buffer, Portion portion) {
-  return {&buffer, portion.offset, portion.bytes};
-}
-
-// The status word and then the state.
-Portion results_of(const Piece& piece) {
-  return {piece.status.offset, piece.state.end() - piece.status.offset};
-}
-
 }  // namespace
 
 Pipeline::Pipeline(const Setting& setting, const PiecePlan& plan,
                    const cpu::BlockedSignals& signals)
-    : setting_(setting), plan_(plan), signals_(signals), progress_(plan.pieces.size()) {}
+    : setting_(setting),
+      plan_(plan),
+      signals_(signals),
+      courier_{setting.blueprint, setting.request.arguments, setting.workspace,
+               setting.request.team},
+      progress_(plan.pieces.size()) {}
 
 void Pipeline::run(DeviceOutcome& outcome) {
   first_ = std::ranges::find(plan_.pieces, outcome.resume, &Piece::begin) - plan_.pieces.begin();
@@ -57,7 +53,8 @@ void Pipeline::prepare() {
   std::fill_n(bytes.begin() + first_lane(), plan_.in_flight, plan_.piece_bytes);
   bytes[kSharedLane] = plan_.shared_bytes;
   setting_.workspace.reserve(bytes);
-  if (!plan_.shared.empty()) upload(plan_.shared, setting_.workspace.lane(kSharedLane).buffer());
+  if (!plan_.shared.empty())
+    courier_.upload(plan_.shared, setting_.workspace.lane(kSharedLane).buffer());
 }
 
 // Each thread starts its next piece before it finishes the one before.
@@ -128,13 +125,13 @@ void Pipeline::send(const Piece& piece, Progress& progress) const {
   const device::Buffer& buffer = lane.buffer();
   char* slot = plan_.staged ? nullptr : lane.slot(piece.received.end());
   if (plan_.staged) {
-    upload(piece.sections, buffer);
+    courier_.upload(piece.sections, buffer);
     queue.fill(buffer, piece.status.offset, piece.status.bytes, 0);
   } else {
     const device::Timed timed(device::Activity::Upload, caller_);
     for (const Section& section : piece.sections) {
-      if (!transfer_of(section).upload) continue;
-      const memory::Copy copy = copy_of(section);
+      if (!courier_.transfer_of(section).upload) continue;
+      const memory::Copy copy = courier_.copy_of(section);
       memory::gather(*copy.box, copy.array, {0, copy.box->bytes()}, slot + copy.offset);
     }
     std::memset(slot + piece.status.offset, 0, piece.status.bytes);
@@ -142,13 +139,9 @@ void Pipeline::send(const Piece& piece, Progress& progress) const {
   }
   if (piece.marks.bytes) queue.fill(buffer, piece.marks.offset, piece.marks.bytes, 0);
 
-  std::vector<device::Argument> arguments;
-  arguments.reserve(setting_.blueprint.kernel.parameters.size());
-  for (const compile::Parameter& parameter : setting_.blueprint.kernel.parameters) {
-    arguments.push_back(argument_for(parameter, piece, buffer));
-  }
   progress.kernel.emplace(device::Activity::Kernel, caller_);
-  queue.launch(setting_.program, piece.shape, arguments);
+  enqueue(queue, setting_.blueprint, setting_.program, setting_.request.arguments,
+          run_of(piece, buffer), [&](ir::ArrayId array) { return locate(array, piece, buffer); });
   if (!plan_.staged) {
     const auto [offset, bytes] = piece.received;
     queue.download(slot + offset, buffer, offset, bytes);
@@ -165,8 +158,8 @@ void Pipeline::finish(size_t number) {
   const Piece& piece = plan_.pieces[number];
   const char* slot = progress_[number].lane->slot(piece.received.end());
   for (const Section& section : piece.sections) {
-    if (transfer_of(section).write_back == WriteBack::None) continue;
-    const memory::Copy copy = copy_of(section);
+    if (courier_.transfer_of(section).write_back == WriteBack::None) continue;
+    const memory::Copy copy = courier_.copy_of(section);
     memory::scatter(*copy.box, copy.array, {0, copy.box->bytes()}, slot + copy.offset,
                     {copy.mark_bytes ? slot + copy.marks_offset : nullptr, copy.mark_bytes});
   }
@@ -193,7 +186,7 @@ bool Pipeline::receive(const Piece& piece, Progress& progress) const {
   memory::Lane& lane = *progress.lane;
   lane.queue().wait();
   progress.kernel.reset();
-  const Portion portion = results_of(piece);
+  const Portion portion = piece.results();
   std::vector<char> fetched;
   const char* results;
   if (plan_.staged) {
@@ -211,91 +204,25 @@ bool Pipeline::receive(const Piece& piece, Progress& progress) const {
   progress.state =
       fold_groups(*setting_.blueprint.facts.region, piece.shape,
                   results + (piece.state.offset - portion.offset), setting_.request.variables);
-  if (plan_.staged) receive_staged(piece, lane.buffer());
+  if (plan_.staged) courier_.download(piece.sections, lane.buffer());
   return true;
-}
-
-// Running the piece again would rewrite a plain output with the same values, so that may be left
-// half-written. What the piece also reads may not, and goes last.
-void Pipeline::receive_staged(const Piece& piece, const device::Buffer& buffer) const {
-  std::vector<memory::Copy> outputs, in_place;
-  for (const Section& section : piece.sections) {
-    const analysis::Transfer& transfer = transfer_of(section);
-    if (transfer.write_back == WriteBack::None) continue;
-    const bool read = transfer.upload || setting_.blueprint.facts.arrays[section.array].aliased;
-    (read ? in_place : outputs).push_back(copy_of(section));
-  }
-  memory::download(setting_.workspace, setting_.request.team, buffer, outputs);
-  memory::download_all_or_nothing(setting_.workspace, setting_.request.team, buffer, in_place);
 }
 
 // A team that stages uses its own lanes for that.
 int Pipeline::first_lane() const { return plan_.staged ? Workspace::kTeamLanes : 0; }
 
-const analysis::Transfer& Pipeline::transfer_of(const Section& section) const {
-  return setting_.blueprint.transfers.arrays[section.array];
-}
-
-memory::Copy Pipeline::copy_of(const Section& section) const {
-  const analysis::Transfer& transfer = transfer_of(section);
-  void* array = setting_.request.arguments[setting_.slots.of_array[section.array]].p;
-  return {&section.footprint.box, static_cast<char*>(array), section.data.offset,
-          transfer.write_back == WriteBack::Marked ? transfer.mark_bytes : 0, section.marks.offset};
-}
-
-void Pipeline::upload(std::span<const Section> sections, const device::Buffer& buffer) const {
-  std::vector<memory::Copy> copies;
-  for (const Section& section : sections) {
-    if (transfer_of(section).upload) copies.push_back(copy_of(section));
-  }
-  memory::upload(setting_.workspace, setting_.request.team, buffer, copies);
-}
-
-std::pair<const Section*, const device::Buffer*> Pipeline::locate(
-    ir::ArrayId array, const Piece& piece, const device::Buffer& buffer) const {
-  const ir::ArrayId twin = setting_.blueprint.transfers.arrays[array].twin_of;
-  if (twin >= 0) return locate(twin, piece, buffer);
-  if (const Section* own = find_section(piece.sections, array)) return {own, &buffer};
+Berth Pipeline::locate(ir::ArrayId array, const Piece& piece, const device::Buffer& buffer) const {
+  if (const Section* own = find_section(piece.sections, array)) return berth_of(*own, buffer);
   for (const Borrowed& borrowed : setting_.borrowed) {
-    if (borrowed.section.array == array) return {&borrowed.section, borrowed.buffer.get()};
+    if (borrowed.section.array == array) return berth_of(borrowed.section, *borrowed.buffer);
   }
-  return {find_section(plan_.shared, array), &setting_.workspace.lane(kSharedLane).buffer()};
-}
-
-device::Argument Pipeline::argument_for(const compile::Parameter& parameter, const Piece& piece,
-                                        const device::Buffer& buffer) const {
-  const auto section = [&] { return locate(parameter.id, piece, buffer).first; };
-  using enum compile::Parameter::Kind;
-  switch (parameter.kind) {
-    case Variable:
-      return setting_.blueprint.variable(parameter.id, setting_.request.arguments);
-    case Begin:
-      return device::scalar(piece.begin);
-    case End:
-      return device::scalar(piece.end);
-    case Origin:
-      return device::scalar(section()->footprint.origin);
-    case Stride:
-      return device::scalar(section()->footprint.strides[parameter.axis]);
-    case Bytes:
-      return device::scalar(section()->footprint.box.bytes());
-    case Data:
-      return part(*locate(parameter.id, piece, buffer).second, section()->data);
-    case Marks:
-      return part(buffer, section()->marks);
-    case Status:
-      return part(buffer, piece.status);
-    case State:
-      return part(buffer, piece.state);
-    case Scratch:
-      return part(buffer, piece.scratch);
-  }
-  __builtin_unreachable();
+  return berth_of(*find_section(plan_.shared, array),
+                  setting_.workspace.lane(kSharedLane).buffer());
 }
 
 void Pipeline::count(std::span<const Section> sections, Traffic& traffic) const {
   for (const Section& section : sections) {
-    traffic.add(transfer_of(section), section.footprint.box.bytes());
+    traffic.add(courier_.transfer_of(section), section.footprint.box.bytes());
   }
 }
 

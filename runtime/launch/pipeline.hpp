@@ -15,9 +15,9 @@
 
 #include "cpu/signals.hpp"
 #include "device/timed.hpp"
+#include "launch/enqueue.hpp"
 #include "launch/on_device.hpp"
-#include "launch/pieces.hpp"
-#include "memory/staging.hpp"
+#include "launch/sections.hpp"
 
 namespace cyoffload::launch {
 
@@ -30,7 +30,6 @@ struct Borrowed {
 // What stays the same while a launch runs on a device.
 struct Setting {
   const Blueprint& blueprint;
-  const ir::Region::Slots& slots;
   const device::Program& program;
   memory::Workspace& workspace;
   const DeviceRequest& request;
@@ -66,23 +65,17 @@ class Pipeline {
   void finish(size_t number);
   bool is_good(size_t number);
   bool receive(const Piece& piece, Progress& progress) const;
-  void receive_staged(const Piece& piece, const device::Buffer& buffer) const;
   template <class Step>
   void advance(Progress& progress, const Step& step);
 
   int first_lane() const;
-  const analysis::Transfer& transfer_of(const Section& section) const;
-  memory::Copy copy_of(const Section& section) const;
-  void upload(std::span<const Section> sections, const device::Buffer& buffer) const;
-  std::pair<const Section*, const device::Buffer*> locate(ir::ArrayId array, const Piece& piece,
-                                                          const device::Buffer& buffer) const;
-  device::Argument argument_for(const compile::Parameter& parameter, const Piece& piece,
-                                const device::Buffer& buffer) const;
+  Berth locate(ir::ArrayId array, const Piece& piece, const device::Buffer& buffer) const;
   void count(std::span<const Section> sections, Traffic& traffic) const;
 
   const Setting& setting_;
   const PiecePlan& plan_;
   const cpu::BlockedSignals& signals_;
+  const Courier courier_;
   const std::thread::id caller_ = std::this_thread::get_id();
   std::vector<Progress> progress_;  // By piece.
   size_t first_ = 0;

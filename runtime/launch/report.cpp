@@ -23,6 +23,7 @@ struct Report::Ticket {
   Clock::time_point start;
   std::optional<schedule::Record> record;
   std::vector<Lesson> lessons;
+  std::shared_ptr<void> held;
 };
 
 Report::Report(Runtime& runtime, const cyoffload_region& module, cyoffload_call& call)
@@ -43,6 +44,8 @@ void Report::time_as(const schedule::Estimator& estimator, const schedule::Estim
   time([=](double seconds) { estimator.learn(estimate, estimator.demand().trips, seconds); });
 }
 
+void Report::keep(std::shared_ptr<void> held) { ticket().held = std::move(held); }
+
 int32_t Report::original_loop(int32_t how, std::string_view device, std::string_view reason) {
   if (pinned) runtime_.watch.report_miss(describe(device, reason));
   if (recording_) ticket().record = describe(device, reason);
@@ -54,9 +57,9 @@ void Report::ran(std::string_view device, const Traffic& traffic, bool failed) {
   // The loop's own error is raised as it would be anywhere, and the caller may well expect it.
   if (pinned && !trouble.empty() && !failed) runtime_.watch.report_miss(describe(device, trouble));
   if (recording_) {
-    ticket().record = describe(device, trouble.empty() ? note : trouble);
-    ticket_->record->bytes_to_device = traffic.to_device;
-    ticket_->record->bytes_to_host = traffic.to_host;
+    ticket().record = describe(device, !trouble.empty() ? trouble : note.empty() ? advice : note);
+    ticket_->record->bytes_to_device += traffic.to_device;
+    ticket_->record->bytes_to_host += traffic.to_host;
   }
   if (!ticket_) return;
   if (failed) ticket_->lessons.clear();
@@ -82,6 +85,8 @@ schedule::Record Report::describe(std::string_view device, std::string_view reas
           .iterations = iterations,
           .thread_cap = call_.threads < runtime_.pool.limit() ? call_.threads : 0,
           .predicted_seconds = predicted_seconds,
+          .bytes_to_device = besides.to_device,
+          .bytes_to_host = besides.to_host,
           .start = device::monotonic_seconds(start_)};
 }
 

@@ -24,6 +24,9 @@ class Report {
   void time(std::function<void(double seconds)> learn);
   void time_as(const schedule::Estimator& estimator, const schedule::Estimate& estimate);
 
+  // Holds on to it until the launch ends, original loop included.
+  void keep(std::shared_ptr<void> held);
+
   // One of these two ends the report. The first returns `how`, and leaves the rest to `finish`.
   int32_t original_loop(int32_t how, std::string_view device, std::string_view reason);
   void ran(std::string_view device, const Traffic& traffic, bool failed);
@@ -36,6 +39,8 @@ class Report {
   double predicted_seconds = 0;
   std::string trouble;  // Why a device did not run it all.
   std::string note;     // What else the trace should say.
+  std::string advice;   // What it should say if there is nothing else.
+  Traffic besides;      // What Arrays moved for it.
 
   schedule::Record describe(std::string_view device, std::string_view reason) const;
 

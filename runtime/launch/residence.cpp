@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "device/process.hpp"
+#include "launch/enqueue.hpp"
 #include "launch/state.hpp"
 #include "memory/staging.hpp"
 
@@ -20,9 +21,12 @@ using memory::Workspace;
 constexpr int kMostQueued =
     1024;  // Drivers keep something for each command until it is waited for.
 constexpr size_t kMostMirrors = 256;
-constexpr int64_t kPadding = 256;  // Atomics on the last bytes touch a whole word.
 
-int64_t padded(int64_t bytes) { return (bytes / kPadding + 1) * kPadding; }
+// The stream may still be at work in a buffer that an Array has given back.
+Loan lend_idle(Workspace& workspace, int64_t bytes) {
+  workspace.stream().wait();
+  return workspace.lend(bytes);
+}
 
 // Writing back keeps the old bytes until it has succeeded, and the host must have room for them.
 int64_t most_written() {
@@ -117,13 +121,15 @@ DeviceOutcome Residence::run(const DeviceLaunch& launch, const ir::Value* argume
     enlarge(workspace, state_, state_bytes);
     enlarge(workspace, scratch_, shape.threads() * blueprint.kernel.scratch_bytes);
 
-    std::vector<device::Argument> values;
-    values.reserve(blueprint.kernel.parameters.size());
-    for (const compile::Parameter& parameter : blueprint.kernel.parameters) {
-      values.push_back(argument_for(parameter, blueprint, arguments));
-    }
+    const KernelRun run{
+        0, blueprint.facts.trips, shape, all_of(status_), all_of(state_), all_of(scratch_)};
     if (!kernels_) kernels_.emplace(device::Activity::Kernel);
-    lane_.queue().launch(launch.program(), shape, values);
+    enqueue(lane_.queue(), blueprint, launch.program(), arguments, run, [&](ir::ArrayId array) {
+      const Mirror& mirror = mirrors_.at(homes_[array]);
+      return Berth{all_of(mirror.data), all_of(mirror.marks),
+                   offset_of(array, blueprint, arguments, homes_[array]), mirror.bytes,
+                   blueprint.facts.arrays[array].strides.data()};
+    });
     if (!checked && state_bytes == 0 && ++queued_ < kMostQueued) return true;
     if (!succeeded(workspace)) return false;
     const std::vector<char> states = fetch(state_, state_bytes, workspace);
@@ -158,7 +164,7 @@ DeviceOutcome Residence::write_back() {
 void Residence::furnish(Workspace& workspace, const Blueprint& blueprint,
                         const ir::Value* arguments, Traffic& traffic) {
   const auto lend_zeros = [&](Loan& loan, int64_t bytes) {
-    loan = workspace.lend(padded(bytes));
+    loan = lend_idle(workspace, bytes);
     lane_.queue().fill(*loan.buffer, 0, loan.bytes, 0);
   };
   if (!status_.buffer) lend_zeros(status_, sizeof(int32_t));
@@ -169,7 +175,7 @@ void Residence::furnish(Workspace& workspace, const Blueprint& blueprint,
     if (transfer.mark_bytes && !mirror.marks.buffer)
       lend_zeros(mirror.marks, mirror.bytes / mirror.mark_bytes);
     if (mirror.data.buffer) continue;
-    mirror.data = workspace.lend(padded(mirror.bytes));
+    mirror.data = lend_idle(workspace, mirror.bytes);
     const Stretch own = stretch_of(blueprint.facts, blueprint.transfers, array, arguments);
     if (!transfer.upload && own.bytes() == mirror.bytes) continue;
     const analysis::Box box{.run = mirror.bytes};
@@ -183,39 +189,7 @@ void Residence::enlarge(Workspace& workspace, Loan& loan, int64_t bytes) {
   if (loan.bytes > bytes) return;
   if (loan.buffer) lane_.queue().wait();
   workspace.take_back(std::exchange(loan, {}));
-  loan = workspace.lend(padded(bytes));
-}
-
-device::Argument Residence::argument_for(const compile::Parameter& parameter,
-                                         const Blueprint& blueprint,
-                                         const ir::Value* arguments) const {
-  const auto mirror = [&]() -> const Mirror& { return mirrors_.at(homes_[parameter.id]); };
-  using enum compile::Parameter::Kind;
-  switch (parameter.kind) {
-    case Variable:
-      return blueprint.variable(parameter.id, arguments);
-    case Begin:
-      return device::scalar(0);
-    case End:
-      return device::scalar(blueprint.facts.trips);
-    case Origin:
-      return device::scalar(offset_of(parameter.id, blueprint, arguments, homes_[parameter.id]));
-    case Stride:
-      return device::scalar(blueprint.facts.arrays[parameter.id].strides[parameter.axis]);
-    case Bytes:
-      return device::scalar(mirror().bytes);
-    case Data:
-      return all_of(mirror().data);
-    case Marks:
-      return all_of(mirror().marks);
-    case Status:
-      return all_of(status_);
-    case State:
-      return all_of(state_);
-    case Scratch:
-      return all_of(scratch_);
-  }
-  __builtin_unreachable();
+  loan = lend_idle(workspace, bytes);
 }
 
 std::vector<char> Residence::fetch(const Loan& loan, int64_t bytes, Workspace& workspace) {

@@ -19,7 +19,7 @@ class Residence {
   ~Residence();
 
   // Finds a mirror, old or yet to be made, for each of a launch's arrays. False if those that exist
-  // do not suit it. The launch has the transfers of `plan_mirrors`, and is built.
+  // do not suit it. The launch has the transfers of Lodging::Resident, and is built.
   bool admit(const DeviceLaunch& launch, const ir::Value* arguments);
   const std::vector<Stretch>& stretches() const { return stretches_; }
 
@@ -43,8 +43,6 @@ class Residence {
   void furnish(memory::Workspace& workspace, const Blueprint& blueprint, const ir::Value* arguments,
                Traffic& traffic);
   void enlarge(memory::Workspace& workspace, memory::Loan& loan, int64_t bytes);
-  device::Argument argument_for(const compile::Parameter& parameter, const Blueprint& blueprint,
-                                const ir::Value* arguments) const;
   std::vector<char> fetch(const memory::Loan& loan, int64_t bytes, memory::Workspace& workspace);
   bool succeeded(memory::Workspace& workspace);
 

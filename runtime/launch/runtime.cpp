@@ -1,5 +1,6 @@
 #include "launch/runtime.hpp"
 
+#include "launch/storage.hpp"
 #include "schedule/history.hpp"
 #include "schedule/lock.hpp"
 
@@ -65,6 +66,11 @@ Loaded& Runtime::load(cyoffload_region& module) {
 
 void Runtime::shut_down() {
   save_history();
+  try {
+    synchronize(*this);  // A driver may crash if the process exits while it is at work.
+  } catch (const device::Error&) {
+    // Nobody asked for the results.
+  }
   device::shut_down();
 }
 

@@ -1,5 +1,6 @@
 #include "launch/storage.hpp"
 
+#include <algorithm>
 #include <cstring>
 #include <utility>
 
@@ -22,6 +23,7 @@ std::shared_ptr<Storage> Storage::adopt(Runtime& runtime, Member& member,
   auto storage = make(runtime, bytes);
   storage->foreign_ = std::move(buffer);
   storage->home_ = &member;
+  runtime.storages.note_use_of(member);
   storage->partner_ = partner;
   storage->shared_ = true;
   storage->newer_on_device_.add(storage->all());
@@ -48,11 +50,11 @@ void Storage::move_to(Member* member) {
   } else {
     leave_device();
   }
-  seen_ = 0;
-  regret_ = 0;
+  habit_ = {};
 }
 
 void Storage::set_pin(schedule::Pin pin, Member* member) {
+  runtime_.storages.ever_pinned = true;
   pinned_ = member;
   pin_ = pin;
 }
@@ -107,36 +109,40 @@ void Storage::require_intact(Span span) {
   if (lost_.bytes_within(span) > 0) throw Error(Fault::Failed, loss_);
 }
 
-void Storage::fetch(Span span) {
+void Storage::fetch(std::span<const Span> spans) {
   try {
-    fetch_newer(span);
+    fetch_newer(spans);
   } catch (const Error&) {
-    fetch_newer(span);  // The failure may have been that of other work in the queue.
+    fetch_newer(spans);  // The failure may have been that of other work in the queue.
   }
 }
 
-void Storage::fetch_newer(Span span) {
-  require_intact(span);
-  // A child of `fork` has only what was fetched for it.
-  if (shared_ && device::drivers_usable()) {
-    newer_on_device_.add(span);
-    for (Hold* hold : holds_) {
-      if (hold->use == Use::Read || !hold->span.overlaps(span)) continue;
-      if (hold->use == Use::Write) reconcile(*hold);
-      newer_on_device_.remove(hold->span);
+void Storage::fetch_newer(std::span<const Span> spans) {
+  std::vector<Span> newer;
+  for (const Span span : spans) {
+    require_intact(span);
+    // A child of `fork` has only what was fetched for it.
+    if (shared_ && device::drivers_usable()) {
+      newer_on_device_.add(span);
+      for (Hold* hold : holds_) {
+        if (hold->use == Use::Read || !hold->span.overlaps(span)) continue;
+        if (hold->use == Use::Write) reconcile(*hold);
+        newer_on_device_.remove(hold->span);
+      }
     }
+    std::ranges::copy(newer_on_device_.within(span), std::back_inserter(newer));
   }
-  const std::vector<Span> newer = newer_on_device_.within(span);
   if (newer.empty()) return;
   pages_.touch();
   download(host(), newer);
-  require_intact(span);
-  newer_on_device_.remove(span);
+  for (const Span span : newer) require_intact(span);
+  for (const Span span : newer) newer_on_device_.remove(span);
 }
 
 void Storage::settle_on(Member& member) {
   if (device() == &member) return;
   leave_device();
+  runtime_.storages.note_use_of(member);
   const auto turn = member.runner.take_brief_turn();
   memory::Workspace& pool = member.runner.workspace();
   memory::Loan loan = pool.lend(bytes_);
@@ -174,9 +180,7 @@ void Storage::send(Member& member, Span span, Use use) {
   if (newer.empty()) return;
   upload(host(), newer);
   newer_on_host_.remove(span);
-  for (const Hold* hold : holds_) {
-    if (hold->use != Use::Read) wrote_on_host(hold->span);
-  }
+  for (const Hold* hold : holds_) renew(*hold);
 }
 
 // `from` and `to` stand for the first byte, as `host()` does.
@@ -216,6 +220,12 @@ void Storage::wrote_on_host(Span span) {
   lost_.remove(span);
 }
 
+// The host may write under it at any time.
+void Storage::renew(const Hold& hold) {
+  if (hold.use == Use::Read) return;
+  for (const Span part : hold.parts()) wrote_on_host(part);
+}
+
 void Storage::leave_device() {
   if (!device()) return;
   if (shared_) {
@@ -232,28 +242,30 @@ void Storage::leave_device() {
 void Storage::return_buffer() noexcept try {
   if (!loan_.buffer) return;
   const auto turn = device()->runner.take_brief_turn();
-  memory::Loan loan = std::exchange(loan_, {});
-  try {
-    if (shared_) workspace().stream().queue().follow(partner_);
-  } catch (const Error&) {
-    // A device that refuses commands will not be given the buffer for new work either.
-  }
-  workspace().take_back(std::move(loan));
+  // Another library may still be at work in it, which only freeing waits for.
+  if (shared_) workspace().discard(std::exchange(loan_, {}));
+  workspace().take_back(std::exchange(loan_, {}));
 } catch (const std::exception&) {
   loan_ = {};  // The process is exiting, or is a child of `fork`.
 }
 
 void Storage::begin(Hold& hold) {
+  // Merging spares what lies between the runs.
+  if (shared_ && hold.use != Use::Read && !hold.runs.empty()) {
+    hold.runs.clear();
+    hold.use = Use::Write;
+  }
   if (hold.use == Use::Overwrite) {
     take_stock();
   } else {
-    fetch(hold.span);
+    fetch(hold.parts());
   }
   pages_.touch();
-  seen_ += hold.span.bytes();
+  for (const Span part : hold.parts()) habit_.seen += part.bytes();
+  ++habit_.looks;
   if (shared_ && hold.use == Use::Write)
     hold.agreed.assign(host() + hold.span.begin, host() + hold.span.end);
-  if (hold.use != Use::Read) wrote_on_host(hold.span);
+  renew(hold);
   holds_.push_back(&hold);
 }
 
@@ -262,7 +274,7 @@ void Storage::end(Hold& hold) noexcept {
   if (hold.use == Use::Read || !shared_ || !device::drivers_usable()) return;
   try {
     if (hold.use == Use::Overwrite) {
-      upload(host(), {&hold.span, 1});
+      upload(host(), hold.parts());
     } else if (!std::equal(hold.agreed.begin(), hold.agreed.end(), host() + hold.span.begin)) {
       reconcile(hold);
     }
@@ -290,6 +302,11 @@ void Storage::reconcile(Hold& hold) {
   }
   if (changed) upload(merged.data() - hold.span.begin, {&hold.span, 1});
   hold.agreed = std::move(merged);
+}
+
+void synchronize(Runtime& runtime) {
+  if (!device::drivers_usable()) return;
+  for (Member* member : runtime.storages.devices()) DeviceAccess(*member).wait();
 }
 
 void fetch_all_storages(Runtime& runtime) noexcept try {

@@ -31,6 +31,14 @@ enum class Use {
   Overwrite,  // Every byte of the span, and none is read first.
 };
 
+// How launches and the host have lately taken turns with a storage, for the scheduler.
+struct Habit {
+  double streak = 0;          // Launches since the host last asked for much of it.
+  double earlier_streak = 0;  // The one before that.
+  int64_t seen = 0;           // Bytes that the host has asked for since the last launch.
+  int looks = 0;              // How often it has asked.
+};
+
 class Storage : public std::enable_shared_from_this<Storage> {
  public:
   // Neither side's memory is committed before it is used.
@@ -74,9 +82,12 @@ class Storage : public std::enable_shared_from_this<Storage> {
 
   struct Hold {
     Span span;
+    std::vector<Span> runs;  // Of the span, if not all of it is held.
     Use use;
     int64_t unit;              // The size of an element.
     std::vector<char> agreed;  // If it writes a shared storage: what both sides last held.
+
+    std::span<const Span> parts() const { return runs.empty() ? std::span(&span, 1) : runs; }
   };
 
   // These need the lock of the runtime's Storages.
@@ -84,8 +95,9 @@ class Storage : public std::enable_shared_from_this<Storage> {
   void take_stock();
   void lose(Span span, const std::string& reason);
   void require_intact(Span span);
-  void fetch(Span span);
-  void fetch_newer(Span span);
+  void fetch(std::span<const Span> spans);
+  void fetch(Span span) { fetch({&span, 1}); }
+  void fetch_newer(std::span<const Span> spans);
   void settle_on(Member& member);
   void send(Member& member, Span span, Use use);
   void upload(const char* from, std::span<const Span> spans);
@@ -93,6 +105,7 @@ class Storage : public std::enable_shared_from_this<Storage> {
   void changed_on_device(uint64_t first_batch);
   void wrote_on_device(Span span);
   void wrote_on_host(Span span);
+  void renew(const Hold& hold);
   void leave_device();
   void return_buffer() noexcept;
   void begin(Hold& hold);
@@ -121,8 +134,7 @@ class Storage : public std::enable_shared_from_this<Storage> {
   std::vector<Hold*> holds_;
 
   std::atomic<int64_t> sent_ = 0, fetched_ = 0;
-  int64_t seen_ = 0;   // Bytes that the host has asked for since the last launch was placed.
-  double regret_ = 0;  // The seconds that launches would have saved on the other side.
+  Habit habit_;
 };
 
 // While it lives, the span is current on the host, and the next launch sees what is written there.
@@ -130,6 +142,9 @@ class Storage : public std::enable_shared_from_this<Storage> {
 class HostAccess {
  public:
   HostAccess(std::shared_ptr<Storage> storage, Span span, Use use, int64_t itemsize = 1);
+  // The runs are in order, and apart.
+  HostAccess(std::shared_ptr<Storage> storage, std::vector<Span> runs, Use use,
+             int64_t itemsize = 1);
   HostAccess(const HostAccess&) = delete;
   ~HostAccess();
 
@@ -144,12 +159,17 @@ class HostAccess {
 // must not destroy a storage, or call anything else here, while it lives.
 class DeviceAccess {
  public:
-  DeviceAccess(Runtime& runtime, Member& member);
+  explicit DeviceAccess(Member& member);
   DeviceAccess(const DeviceAccess&) = delete;
 
   // Moves the storage to this device, with the span current for whatever is queued next.
   const device::Buffer& add(Storage& storage, Span span, Use use);
-  device::Queue& queue();
+  // Whether a HostAccess is in the way of that use, so that bytes would cross with each launch.
+  static bool is_held(const Storage& storage, Span span, Use use) {
+    return storage.is_held(span, use);
+  }
+  device::Queue& queue() { return workspace().stream().queue(); }
+  memory::Workspace& workspace();  // Until the next call of another function.
   // Call it once the work is queued. It waits only if the host or another library may be looking.
   void commit();
   // Waits for all the device's queued work.
@@ -187,14 +207,18 @@ class DeviceAccess {
 // calls `expose` before anything but a launch can see the bytes.
 class Export {
  public:
-  Export(std::shared_ptr<Storage> storage, Span span, bool writable, int64_t itemsize = 1);
+  Export(std::shared_ptr<Storage> storage, Span span, bool writable, int64_t itemsize = 1,
+         bool lent = false);
+  Export(std::shared_ptr<Storage> storage, std::vector<Span> runs, bool writable,
+         int64_t itemsize = 1, bool lent = false);
 
-  // Whether an export made now, on this thread, would be lent. It then moves nothing, and must be
-  // of the storage's own address even if that is shared.
-  static bool lending();
-  static void set_lending(bool lending);
+  // Whether that object's export, made now on this thread, is to be lent. It then moves nothing,
+  // and must be of the storage's own address even if that is shared.
+  static bool lending(const void* exporter);
+  static void lend(const void* exporter);
 
   void expose();
+  bool exposed() const { return exposed_.has_value(); }
   // The host may use these bytes until `untouch`. One thread at a time, unless it is exposed.
   void touch(Span span, Use use);
   void untouch();
@@ -209,6 +233,9 @@ class Export {
   std::optional<HostAccess> exposed_;
   std::list<HostAccess> touched_;
 };
+
+// Waits for the work that is queued on every device. Throws device::Error if some of it failed.
+void synchronize(Runtime& runtime);
 
 // Makes every storage current on the host, as far as it can. A forked child has no device.
 void fetch_all_storages(Runtime& runtime) noexcept;

@@ -6,8 +6,17 @@ namespace cyoffload::launch {
 
 HostAccess::HostAccess(std::shared_ptr<Storage> storage, Span span, Use use, int64_t itemsize)
     : storage_(std::move(storage)),
-      hold_{span.within(storage_->all()), use, std::max<int64_t>(itemsize, 1)} {
+      hold_{span.within(storage_->all()), {}, use, std::max<int64_t>(itemsize, 1)} {
   if (hold_.span.empty()) hold_.span = {};
+  const auto lock = Storages::lock();
+  storage_->begin(hold_);
+}
+
+HostAccess::HostAccess(std::shared_ptr<Storage> storage, std::vector<Span> runs, Use use,
+                       int64_t itemsize)
+    : storage_(std::move(storage)),
+      hold_{hull(runs), std::move(runs), use, std::max<int64_t>(itemsize, 1)} {
+  if (hold_.runs.size() == 1) hold_.runs.clear();
   const auto lock = Storages::lock();
   storage_->begin(hold_);
 }
@@ -22,7 +31,7 @@ bool HostAccess::covers(const Storage& storage, Span span, Use use) const {
          (use == Use::Read || hold_.use != Use::Read);
 }
 
-DeviceAccess::DeviceAccess(Runtime&, Member& member)
+DeviceAccess::DeviceAccess(Member& member)
     : member_(member),
       lock_(Storages::lock()),
       first_batch_(member.runner.workspace().stream().open_batch()) {}
@@ -45,9 +54,9 @@ const device::Buffer& DeviceAccess::add(Storage& storage, Span span, Use use) {
   return storage.buffer();
 }
 
-device::Queue& DeviceAccess::queue() {
+memory::Workspace& DeviceAccess::workspace() {
   if (!turn_) turn_ = member_.runner.take_brief_turn();
-  return member_.runner.workspace().stream().queue();
+  return member_.runner.workspace();
 }
 
 void DeviceAccess::commit() {
@@ -62,31 +71,28 @@ void DeviceAccess::commit() {
     if (storage.shared()) wait();
     if (added.use == Use::Read) continue;
     for (const Storage::Hold* hold : storage.holds_) {
-      const Span seen = hold->span.within(added.span);
-      storage.fetch(seen);
-      if (hold->use != Use::Read) storage.wrote_on_host(seen);
+      if (!hold->span.overlaps(added.span)) continue;
+      storage.fetch(hold->parts());
+      storage.renew(*hold);
     }
   }
 }
 
 void DeviceAccess::wait() {
+  workspace().stream().wait();
   turn_ = {};
-  const auto turn = member_.runner.take_brief_turn();
-  member_.runner.workspace().stream().wait();
 }
 
 // What is current on the host needs no copy.
 void DeviceAccess::save_written() {
-  memory::Workspace& workspace = member_.runner.workspace();
   for (Added& added : added_) {
     if (added.use == Use::Read) continue;
     const std::vector<Span> newer = added.storage->newer_on_device_.within(added.span);
     if (newer.empty()) continue;
-    const Span saved{newer.front().begin, newer.back().end};
-    device::Queue& commands = queue();
-    added.copy = workspace.lend(saved.bytes());
-    commands.copy({added.copy.buffer.get()}, {&added.storage->buffer(), saved.begin}, saved.bytes(),
-                  1);
+    const Span saved = hull(newer);
+    added.copy = workspace().lend(saved.bytes());
+    queue().copy({added.copy.buffer.get()}, {&added.storage->buffer(), saved.begin}, saved.bytes(),
+                 1);
     added.saved = saved;
   }
   turn_ = {};
@@ -98,6 +104,7 @@ void DeviceAccess::undo(const std::string& reason) noexcept {
     const Span saved = added.saved;
     try {
       if (!saved.empty()) restore(added);
+      turn_ = {};
       added.storage->lose(added.span.within({0, saved.begin}), reason);
       added.storage->lose(added.span.within({saved.end, added.span.end}), reason);
     } catch (const device::Error&) {

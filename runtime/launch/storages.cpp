@@ -47,6 +47,16 @@ std::vector<std::shared_ptr<Storage>> Storages::all() const {
   return alive;
 }
 
+std::vector<Member*> Storages::devices() const {
+  const std::lock_guard lock(list_mutex);
+  return devices_;
+}
+
+void Storages::note_use_of(Member& member) {
+  const std::lock_guard lock(list_mutex);
+  if (std::ranges::count(devices_, &member) == 0) devices_.push_back(&member);
+}
+
 memory::Pages Storages::take_pages(int64_t bytes, bool zeroed) {
   watch_forks();
   std::unique_lock lock(list_mutex);

@@ -12,6 +12,7 @@
 namespace cyoffload::launch {
 
 class Storage;
+struct Member;
 
 class Storages {
  public:
@@ -23,6 +24,12 @@ class Storages {
   Storage* find(const char* address) const;
   std::vector<std::shared_ptr<Storage>> all() const;
 
+  // Those that storages have been on.
+  std::vector<Member*> devices() const;
+  void note_use_of(Member& member);
+
+  std::atomic<bool> ever_pinned = false;
+
   // For a storage's constructor and destructor.
   memory::Pages take_pages(int64_t bytes, bool zeroed);
   void add(Storage& storage);
@@ -31,6 +38,7 @@ class Storages {
  private:
   std::map<const char*, Storage*, std::greater<>> by_address_;
   std::atomic<size_t> count_ = 0;
+  std::vector<Member*> devices_;
   std::vector<memory::Pages> pristine_;  // Mapping them takes longer than a launch.
 };
 

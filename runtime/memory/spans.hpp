@@ -19,6 +19,11 @@ struct Span {
   bool operator==(const Span&) const = default;
 };
 
+// Of spans that are in order.
+inline Span hull(const std::vector<Span>& spans) {
+  return spans.empty() ? Span{} : Span{spans.front().begin, spans.back().end};
+}
+
 class Spans {
  public:
   void add(Span span);

@@ -113,15 +113,31 @@ struct Held {
   std::unique_ptr<char[]> bytes;
 };
 
-// The spans that are too large for the stream, as copies for a team.
-struct LargeSpans {
-  void add(Span span, const char* host) {
-    boxes.push_back({.start = span.begin, .run = span.bytes()});
-    copies.push_back({&boxes.back(), const_cast<char*>(host), span.begin});
+// Spans as copies: large ones for a team, and small ones of one size and spacing as rows.
+struct SortedSpans {
+  SortedSpans(std::span<const Span> spans, const char* host) {
+    for (const Span span : spans) {
+      if (span.bytes() > Stream::kMostBytes) {
+        boxes.push_back({.start = span.begin, .run = span.bytes()});
+        large.push_back({&boxes.back(), const_cast<char*>(host), span.begin});
+      } else if (small.empty() || !extend(small.back(), span)) {
+        small.push_back({.start = span.begin, .axes = {{1, 0}}, .run = span.bytes()});
+      }
+    }
+  }
+
+  static bool extend(analysis::Box& rows, Span span) {
+    auto& [count, pitch] = rows.axes[0];
+    if (span.bytes() != rows.run || rows.bytes() + rows.run > Stream::kMostBytes) return false;
+    if (count == 1) pitch = span.begin - rows.start;
+    if (span.begin != rows.start + count * pitch) return false;
+    ++count;
+    return true;
   }
 
   std::list<analysis::Box> boxes;
-  std::vector<Copy> copies;
+  std::vector<Copy> large;
+  std::vector<analysis::Box> small;
 };
 
 }  // namespace
@@ -159,31 +175,21 @@ void download(Workspace& workspace, const Team& team, const device::Buffer& buff
 
 void send(Workspace& workspace, const Team& team, const device::Buffer& buffer, const char* host,
           std::span<const Span> spans) {
-  LargeSpans large;
-  for (const Span span : spans) {
-    if (span.bytes() > Stream::kMostBytes) {
-      large.add(span, host);
-    } else {
-      workspace.stream().upload(buffer, span.begin, host + span.begin, span.bytes());
-    }
-  }
-  if (large.copies.empty()) return;
+  const SortedSpans sorted(spans, host);
+  for (const analysis::Box& rows : sorted.small)
+    workspace.stream().upload({&buffer, rows.start, nullptr, rows.axes[0].stride}, rows, host);
+  if (sorted.large.empty()) return;
   workspace.stream().wait();
-  upload(workspace, team, buffer, large.copies);
+  upload(workspace, team, buffer, sorted.large);
 }
 
 void receive(Workspace& workspace, const Team& team, const device::Buffer& buffer, char* host,
              std::span<const Span> spans) {
-  LargeSpans large;
-  for (const Span span : spans) {
-    if (span.bytes() > Stream::kMostBytes) {
-      large.add(span, host);
-    } else {
-      workspace.stream().download(host + span.begin, buffer, span.begin, span.bytes());
-    }
-  }
+  const SortedSpans sorted(spans, host);
+  for (const analysis::Box& rows : sorted.small)
+    workspace.stream().download(rows, host, {&buffer, rows.start, nullptr, rows.axes[0].stride});
   workspace.stream().wait();
-  download(workspace, team, buffer, large.copies);
+  download(workspace, team, buffer, sorted.large);
 }
 
 void download_all_or_nothing(Workspace& workspace, const Team& team, const device::Buffer& buffer,

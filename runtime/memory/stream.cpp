@@ -1,13 +1,22 @@
 #include "memory/stream.hpp"
 
+#include <algorithm>
 #include <cstring>
 #include <utility>
+
+#include "memory/box.hpp"
 
 namespace cyoffload::memory {
 namespace {
 
 constexpr int64_t kRingBytes = 4 * Stream::kMostBytes;
 constexpr int64_t kAlignment = 64;  // The ring starts with this much for the status word.
+
+constexpr double kMostQueuedSeconds = 0.1, kLeastKernelSeconds = kMostQueuedSeconds / 1024;
+
+int64_t rows_of(const analysis::Box& box, const device::Place& place) {
+  return place.pitch > 0 ? box.bytes() / box.run : 1;
+}
 
 }  // namespace
 
@@ -25,27 +34,50 @@ device::Queue& Stream::queue() {
   return *queue_;
 }
 
-void Stream::launch(const device::Program& program, const compile::Shape& shape,
-                    std::span<const device::Argument> arguments) {
-  queue().launch(program, shape, arguments);
+device::Queue& Stream::kernel_queue() {
   if (!kernels_) kernels_.emplace(device::Activity::Kernel);
+  return queue();
 }
 
-void Stream::upload(const device::Buffer& to, int64_t offset, const char* from, int64_t bytes) {
-  if (bytes == 0) return;
-  char* const slot = take_slot(bytes);
-  std::memcpy(slot, from, bytes);
-  queue().upload(to, offset, slot, bytes);
+void Stream::make_room(double kernel_seconds) {
+  if (queued_seconds_ > kMostQueuedSeconds) wait();
+  queued_seconds_ += std::max(kernel_seconds, kLeastKernelSeconds);
 }
 
-void Stream::download(char* to, const device::Buffer& from, int64_t offset, int64_t bytes) try {
+void Stream::upload(const device::Place& to, const analysis::Box& box, const char* array) {
+  const int64_t bytes = box.bytes();
   if (bytes == 0) return;
   char* const slot = take_slot(bytes);
-  queue().download(slot, from, offset, bytes);
-  deliveries_.push_back({to, slot, bytes});
+  gather(box, array, {0, bytes}, slot);
+  const int64_t rows = rows_of(box, to);
+  queue().copy(to, {.host = slot, .pitch = bytes / rows}, bytes / rows, rows);
+}
+
+void Stream::download(const analysis::Box& box, char* array, const device::Place& from) try {
+  const int64_t bytes = box.bytes();
+  if (bytes == 0) return;
+  char* const slot = take_slot(bytes);
+  const int64_t rows = rows_of(box, from);
+  queue().copy({.host = slot, .pitch = bytes / rows}, from, bytes / rows, rows);
+  deliveries_.push_back({box, array, slot});
 } catch (...) {
   deliveries_.clear();
   throw;
+}
+
+std::pair<const device::Buffer*, bool> Stream::constant(std::string bytes) {
+  auto found = std::ranges::find(constants_, bytes, &Constant::bytes);
+  const bool missing = found == constants_.end();
+  if (missing) {
+    if (constants_.size() < kMostConstants)
+      constants_.push_back({"", device_.allocate(kMostConstantBytes)});
+    found = std::prev(constants_.end());
+    found->bytes.clear();
+    upload({found->buffer.get()}, {.run = std::ssize(bytes)}, bytes.data());
+    found->bytes = std::move(bytes);
+  }
+  constants_.splice(constants_.begin(), constants_, found);
+  return {found->buffer.get(), missing};
 }
 
 const device::Buffer& Stream::status() {
@@ -57,6 +89,7 @@ const device::Buffer& Stream::status() {
 }
 
 void Stream::wait() {
+  queued_seconds_ = 0;
   if (used_ != open_) return;
   const std::vector<Delivery> deliveries = std::exchange(deliveries_, {});
   taken_ = 0;
@@ -64,12 +97,13 @@ void Stream::wait() {
     finish_batch();
   } catch (const device::Error& error) {
     status_is_clear_ = false;
+    for (Constant& constant : constants_) constant.bytes.clear();
     failures_[open_] = error.what();
     failed_ = open_++;
     throw;
   }
   ++open_;
-  for (const auto& [to, from, bytes] : deliveries) std::memcpy(to, from, bytes);
+  for (const auto& [box, array, slot] : deliveries) scatter(box, array, {0, box.bytes()}, slot);
 }
 
 void Stream::finish_batch() {
@@ -84,10 +118,7 @@ void Stream::finish_batch() {
   queue_->wait();
   kernels_.reset();
   if (has_status) std::memcpy(&status, ring_->data(), sizeof status);
-  if (status == 0) return;
-  throw device::Error(device::Fault::Failed,
-                      "a loop with `boundscheck` off used an index outside its array.\n"
-                      "Turn `boundscheck` on to find it.");
+  if (status != 0) throw device::Error(device::Fault::Failed, kStrayReason);
 }
 
 const std::string* Stream::failure_among(uint64_t first, uint64_t last) const {

@@ -6,8 +6,10 @@
 
 #include <atomic>
 #include <limits>
+#include <list>
 #include <map>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "device/device.hpp"
@@ -19,17 +21,27 @@ namespace cyoffload::memory {
 class Stream {
  public:
   static constexpr int64_t kMostBytes = 256 << 10;  // For one upload or download.
+  static constexpr int64_t kMostConstantBytes = 16 << 10;
+  static constexpr size_t kMostConstants = 64;
+  static constexpr const char* kStrayReason =
+      "a loop with `boundscheck` off used an index outside its array.\n"
+      "Turn `boundscheck` on to find it.";
   static constexpr uint64_t kNoBatch = std::numeric_limits<uint64_t>::max();
 
   explicit Stream(device::Device& device) : device_(device) {}
   ~Stream();
 
   device::Queue& queue();  // To add a command to the open batch.
-  void launch(const device::Program& program, const compile::Shape& shape,
-              std::span<const device::Argument> arguments);
-  // `from` is read at once. `to` is written by the next wait, and must last until one or an error.
-  void upload(const device::Buffer& to, int64_t offset, const char* from, int64_t bytes);
-  void download(char* to, const device::Buffer& from, int64_t offset, int64_t bytes);
+  // Waits if much is queued already. Drivers keep something for each command, and an interrupt
+  // should not have to wait for many kernels.
+  void make_room(double kernel_seconds);
+  device::Queue& kernel_queue();  // The same queue, marked as busy for the timeline.
+  // The box lies packed on the device, or in rows if the place has a pitch. An upload reads it at
+  // once. A download writes it at the next wait, so it must last until one, or an error.
+  void upload(const device::Place& to, const analysis::Box& box, const char* array);
+  void download(const analysis::Box& box, char* array, const device::Place& from);
+  // A buffer with these bytes, for the next kernel to read, and whether they had to be sent.
+  std::pair<const device::Buffer*, bool> constant(std::string bytes);
   // The status word for a kernel that nobody waits for. If it is set, the batch fails.
   const device::Buffer& status();
 
@@ -46,9 +58,13 @@ class Stream {
 
  private:
   struct Delivery {
-    char* to;
-    const char* from;
-    int64_t bytes;
+    analysis::Box box;
+    char* array;
+    const char* slot;
+  };
+  struct Constant {
+    std::string bytes;
+    std::unique_ptr<device::Buffer> buffer;
   };
 
   char* take_slot(int64_t bytes);
@@ -58,6 +74,8 @@ class Stream {
   std::unique_ptr<device::Pinned> ring_;
   int64_t taken_ = 0;  // Of the ring, by the open batch.
   std::vector<Delivery> deliveries_;
+  std::list<Constant> constants_;  // The latest used comes first.
+  double queued_seconds_ = 0;
   std::unique_ptr<device::Buffer> status_;
   bool status_is_clear_ = false, status_is_used_ = false;
   std::unique_ptr<device::Queue> queue_;

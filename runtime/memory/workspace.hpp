@@ -66,6 +66,7 @@ class Workspace {
   // its size. That may be before the stream is done with it, so other queues must wait for that.
   Loan lend(int64_t bytes);
   void take_back(Loan loan);
+  void discard(Loan loan) { lent_ -= loan.bytes; }
 
   void drain();
   // Leaves an idle device's memory to other libraries, but for a little.

@@ -22,6 +22,9 @@ Place device_place(const device::Info& info);
 // For the rounds of a scope, with their data kept on that device.
 inline Place resident_place(Place device) { return device + 1; }
 
+// For one launch on Arrays that are there already.
+inline Place stored_place(Place device) { return device + 2; }
+
 // Launches whose work is within a factor of two share their measurements.
 int size_class(const Demand& demand);
 

@@ -2,6 +2,7 @@ runtime_sources += files(
   'cost.cpp',
   'estimate.cpp',
   'experience.cpp',
+  'follow.cpp',
   'history.cpp',
   'inspection.cpp',
   'pin.cpp',

@@ -353,6 +353,20 @@ cdef class Array:
         return copied(self, self.dtype, "K")
 
 
+def synchronize():
+    """Waits for the work on Arrays that devices have been given. Only timings need this."""
+    with nogil:
+        c_synchronize(runtime())
+
+
+def _fetch_for_child():
+    with nogil:
+        fetch_all_storages(runtime())
+
+
+os.register_at_fork(before=_fetch_for_child)  # A child cannot reach its parent's devices.
+
+
 include "array_host.pxi"
 include "array_items.pxi"
 include "array_making.pxi"

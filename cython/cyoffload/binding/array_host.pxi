@@ -108,7 +108,7 @@ cdef check_contiguity(const View& view, int flags):
 
 cdef export_buffer(Array array, Py_buffer* buffer, int flags):
     cdef View* view = &array.view
-    cdef bint writable = asks(flags, PyBUF_WRITABLE)
+    cdef bint writable = asks(flags, PyBUF_WRITABLE), lent = Export.lending(<void*>array)
     if writable:
         array.require_writable()
     check_contiguity(array.view, flags)
@@ -116,7 +116,7 @@ cdef export_buffer(Array array, Py_buffer* buffer, int flags):
         order = "F" if asks(flags, PyBUF_F_CONTIGUOUS) else "C"
         return export_instead(numpy().empty(array.shape, array.dtype, order), buffer, flags)
     if view.storage.get().shared():
-        if not writable and not Export.lending():
+        if not writable and not lent:
             return export_instead(snapshot(array), buffer, flags)
     elif asks(flags, PyBUF_INDIRECT):
         # NumPy and memoryview ask so, and write if they are let. Cython's const views do not.
@@ -126,7 +126,7 @@ cdef export_buffer(Array array, Py_buffer* buffer, int flags):
         format = format_of(array.dtype)
         buffer.format = format
     with nogil:
-        buffer.internal = new Export(view.storage, view.hull(), writable, view.type.itemsize)
+        buffer.internal = new Export(view.storage, view.hull(), writable, view.type.itemsize, lent)
     buffer.obj = array
     buffer.buf = view.data()
     buffer.len = view.bytes()

@@ -60,10 +60,13 @@ cdef extern from "launch/storage.hpp" namespace "cyoffload::launch" nogil:
         HostAccess(shared_ptr[Storage], ByteSpan, Use, int64_t) except +raise_translated
 
     cdef cppclass Export:
-        Export(shared_ptr[Storage], ByteSpan, bint, int64_t) except +raise_translated
+        Export(shared_ptr[Storage], ByteSpan, bint, int64_t, bint) except +raise_translated
 
         @staticmethod
-        bint lending()
+        bint lending(const void*)
+
+    void c_synchronize "cyoffload::launch::synchronize"(Runtime&) except +raise_translated
+    void fetch_all_storages(Runtime&)
 
 
 cdef extern from "array/view.hpp" namespace "cyoffload::array" nogil:

@@ -32,6 +32,14 @@ cdef extern from "compile/module.hpp" namespace "cyoffload::compile" nogil:
     vector[string] c_describe_region "cyoffload::compile::describe_region"(string) except +
 
 
+cdef extern from "compile/entry.hpp" namespace "cyoffload::compile" nogil:
+    string c_module_prelude "cyoffload::compile::module_prelude"() except +
+
+
+def module_prelude():
+    return decoded(c_module_prelude())
+
+
 def math_functions():
     """The arity of each libm function that the IR knows, by name."""
     cdef MathFunctions table = c_math_functions()
