@@ -103,9 +103,9 @@ class Trace:
     def _repr_html_(self) -> str:
         from .display import markup, table, timeline
 
-        if not (launches := self.launches):
-            return markup.fragment([repr(self)])
-        return markup.fragment([timeline.draw(launches, self.spans), table.as_html(launches)])
+        launches, spans = self.launches, self.spans
+        drawing = timeline.draw(launches, spans) if launches or spans else ""
+        return markup.fragment([drawing, table.as_html(launches) if launches else repr(self)])
 
     def _catch_up(self) -> None:
         if self._id is not None:

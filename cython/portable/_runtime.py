@@ -58,28 +58,24 @@ class Array(np.ndarray):
     """An array whose only device is the CPU."""
 
     def to(self, device: Any) -> "Array":
-        _check(device)
+        enter_pin(parse_pin(getattr(device, "name", device) or "auto"))
         return self
 
     pin = to
 
 
-def _check(device: Any) -> None:
-    enter_pin(parse_pin(getattr(device, "name", device) or "auto"))
+def asarray(data: Any, device: Any = None, *, dtype: Any = None) -> Array:
+    if not isinstance(data, Array) or (dtype is not None and data.dtype != dtype):
+        data = np.array(data, dtype).view(Array)
+    return data.to(device)
 
 
-def asarray(data: Any, dtype: Any = None, device: Any = None) -> Array:
-    array = data if isinstance(data, Array) else np.array(data).view(Array)
-    _check(device)
-    return array if dtype is None or array.dtype == dtype else array.astype(dtype).view(Array)
+def empty(shape: Any, dtype: Any = float, device: Any = None, *, order: Any = "C") -> Array:
+    return np.empty(shape, dtype, order).view(Array).to(device)
 
 
-def empty(shape: Any, dtype: Any = float, device: Any = None) -> Array:
-    return np.empty(shape, dtype).view(Array).to(device)
-
-
-def zeros(shape: Any, dtype: Any = float, device: Any = None) -> Array:
-    return np.zeros(shape, dtype).view(Array).to(device)
+def zeros(shape: Any, dtype: Any = float, device: Any = None, *, order: Any = "C") -> Array:
+    return np.zeros(shape, dtype, order).view(Array).to(device)
 
 
 def __getattr__(name: str) -> Callable[..., NoReturn]:

@@ -1,9 +1,11 @@
 """A file's source, with what became of each region."""
 
-import tokenize
 from collections import defaultdict
 from collections.abc import Iterator
+from pathlib import Path
 from xml.etree.ElementTree import Element
+
+from Cython.Utils import open_source_file
 
 from .. import _runtime
 from ..frontend import RegionReport
@@ -56,7 +58,9 @@ class Explanation:
 
     def _lines(self, file: str) -> dict[int, str]:
         if (text := self._sources.get(file)) is None:
-            with tokenize.open(file) as source:
+            if not Path(file).is_file():  # A .pxd elsewhere is named only by its module.
+                return {region.line: "" for region in self._files[file]}
+            with open_source_file(file) as source:
                 text = source.read()
         return dict(enumerate(text.rstrip().expandtabs().split("\n"), start=1))
 
@@ -80,8 +84,8 @@ def _extent(region: RegionReport, lines: dict[int, str]) -> range:
         return len(lines[number]) - len(lines[number].lstrip())
 
     last = region.line
-    for number in range(region.line + 1, len(lines) + 1):
-        if lines[number].strip()[:1] not in ("", "#"):
+    for number in range(region.line + 1, max(lines) + 1):
+        if lines.get(number, "").strip()[:1] not in ("", "#"):
             if depth(number) <= depth(region.line):
                 break
             last = number

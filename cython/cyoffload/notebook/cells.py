@@ -95,7 +95,8 @@ def _shelf() -> Path:
             Path(cache).mkdir(mode=0o700, parents=True, exist_ok=True)
             shelf.mkdir(mode=0o700, exist_ok=True)
             # What is found here gets run, so nobody else may have put it there.
-            if os.name != "posix" or shelf.stat().st_uid == os.geteuid():
+            is_ours = os.name != "posix" or shelf.stat().st_uid == os.geteuid()
+            if is_ours and os.access(shelf, os.W_OK):
                 return shelf
     shelf = Path(tempfile.mkdtemp(prefix="cyoffload-cells-"))
     atexit.register(shutil.rmtree, shelf, ignore_errors=True)
@@ -104,6 +105,7 @@ def _shelf() -> Path:
 
 def _compile(folder: Path, line: str, code: str) -> str:
     """Builds aside and renames, since the workers of one machine all build a cell at once."""
+    search_path = os.pathsep.join(map(str, sys.path))  # Where Cython looks for .pxd files.
     folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=folder.parent, prefix=folder.name) as aside:
         work = Path(aside, folder.name)
@@ -111,7 +113,7 @@ def _compile(folder: Path, line: str, code: str) -> str:
         child = subprocess.run(
             [sys.executable, "-P", "-m", "cyoffload.notebook.builder", str(work), line],
             input=code,
-            env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "PYTHONUTF8": "1"},
+            env=os.environ | {"PYTHONPATH": search_path, "PYTHONUTF8": "1"},
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             encoding="utf-8",

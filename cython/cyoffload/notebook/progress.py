@@ -1,5 +1,7 @@
 """A line that counts the seconds of a long wait."""
 
+import os
+import signal
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -13,6 +15,8 @@ _TICK = 0.25
 
 
 def _count(what: str, waiting: Callable[[], bool], done: threading.Event) -> None:
+    if os.name == "posix":  # Sage's handlers jump to the main thread's stack, so must not run here.
+        signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
     since, shown = time.monotonic(), ""
     while True:
         ended = done.wait(_TICK)
