@@ -6,7 +6,7 @@ from typing import Any
 from .. import _runtime
 from .lowering import c_types
 from .regions import Region
-from .tree import Module, called_name, children, is_local, kind, walk
+from .tree import LOOP_OPTIONS, Module, called_name, children, is_local, kind, walk
 
 _OPERATIONS = re.compile(
     r"(Int|Float|Bool|Char|Imag|Null|Add|Sub|Mul|Div|Mod|Pow|IntBinop|BitwiseOr|UnaryMinus"
@@ -15,7 +15,6 @@ _OPERATIONS = re.compile(
 )
 _COMPARISONS = ("<", "<=", "==", "!=", ">=", ">")
 _ABSOLUTE = re.compile(r"l{0,2}abs|__Pyx_abs_\w+")
-_LOOP_OPTIONS = ("start", "stop", "step", "num_threads", "chunksize", "threading_condition")
 
 
 class Blindness:
@@ -66,7 +65,7 @@ class Blindness:
         scalars = (slot.value for slot in lowered.slots.values() if slot.type != "address")
         entries = {part for text in scalars for part in text if not isinstance(part, str)}
         inside = frozenset(walk(loop.body))
-        options = (getattr(loop, option, None) for option in _LOOP_OPTIONS)
+        options = (getattr(loop, option, None) for option in LOOP_OPTIONS)
         return all(map(self.of_value, options)) and all(
             self._is_sheltered(entry, inside) for entry in {loop.target.entry, *entries}
         )

@@ -11,6 +11,7 @@ import Cython
 from Cython.Compiler import Errors, Main, Options, Pipeline
 
 from .header import HeaderError, read_header
+from .lending import attach_lending
 from .nodes import attach
 from .refusal import Unsupported
 from .regions import RegionFinder
@@ -40,6 +41,7 @@ class _Stage:
         if refusal is None:
             ScopeFinder(module, regions).attach()
             attach(regions)
+            attach_lending(module, regions)
         self.reports = [
             replace(region.report, resident=getattr(region.site.node, "in_scope", False))
             for region in regions

@@ -6,6 +6,7 @@ from typing import Any
 from Cython.Compiler import Code, Naming
 from Cython.Compiler.StringEncoding import EncodedString
 
+from .lending_nodes import put_lent
 from .lowering import START, STEP, TRIPS
 from .lowering.frame import IGNORED, Failure
 from .lowering.host import CText, Slot, render
@@ -13,6 +14,7 @@ from .lowering.ir import is_float
 from .regions import Region
 from .scope_nodes import SCOPE, put_show
 from .tree import propagates_errors
+from .writing import declare
 
 CALL, OUTCOME, SLOTS = "__pyx_offload_call", "__pyx_offload_outcome", "__pyx_offload_slots"
 _ASSUMED, _DISTINCT = "__pyx_offload_assumed", "__pyx_offload_distinct"
@@ -66,6 +68,8 @@ class Launch:
         if self.repeats is not None:
             code.putln(f"{CALL}.scope = {SCOPE};")
             code.putln(f"{CALL}.repeats = {self.repeats};")
+        if region.views:
+            put_lent(code, list(region.views), CALL)
         self._on_one_thread()
         code.putln(f"if ({_DISTINCT if region.stand_in else 1}) {{")
         for number, name in enumerate(names):
@@ -77,7 +81,7 @@ class Launch:
             code.putln(f"if ({_ASSUMED} && {OUTCOME} == CYOFFLOAD_STOCK)")
             code.putln(f"  {OUTCOME} = CYOFFLOAD_SERIAL;")
         code.putln("}")
-        if self.can_raise:
+        if self.can_raise or region.views:
             code.putln(code.error_goto_if(f"{OUTCOME} == CYOFFLOAD_RAISED", region.site.node.pos))
 
     def take_results(self) -> None:
@@ -108,14 +112,9 @@ class Launch:
             self.code.putln_openmp("#pragma omp master")
 
     def _define_region(self) -> None:
-        state = self.code.globalstate
-        state.use_utility_code(_import_at_start())
+        self.code.globalstate.use_utility_code(_import_at_start())
         for built in filter(None, (self.region.built, self.region.stand_in)):
-            # Written as it is: Cython would expand templates in utility code, and in users' names.
-            for text in (_SUPPORT, *built["support"], built["code"]):
-                if text not in state.utility_codes:
-                    state.utility_codes.add(text)
-                    state["decls"].write(f"{text}\n")
+            declare(self.code, _SUPPORT, *built["support"], built["code"])
 
     def _raise(self, condition: str, number: str, failures: dict[Failure, int]) -> None:
         if not failures:

@@ -1,6 +1,6 @@
 """Finds a module's regions, and has the runtime build the code for each."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
@@ -30,6 +30,7 @@ class Region:
     lowered: Lowered | None
     report: RegionReport
     stand_in: Any  # What the trace lists when an assumption does not hold.
+    views: dict[Any, None] = field(default_factory=dict)  # Its variables that Arrays may lend to.
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "Region":
         return self  # Cython copies `finally` clauses, with the loops in them.

@@ -6,6 +6,7 @@ from typing import Any
 from Cython.Compiler import Nodes
 
 from .tree import kind, without_casts
+from .writing import on_every_exit
 
 SCOPE = "__pyx_offload_scope"
 _OWN, _CALLER = "__pyx_offload_own_scope", "__pyx_offload_caller"
@@ -35,23 +36,14 @@ class Scope(Nodes.StatListNode):
         caller = "cyoffload_take_over()" if self.is_helper else "{0, 0}"
         code.putln(f"const cyoffload_handover {_CALLER} = {caller};")
         code.putln(f"cyoffload_scope* const {SCOPE} = {_CALLER}.scope ? {_CALLER}.scope : {_OWN};")
-        outer = code.all_new_labels()
-        inner, error = code.get_all_labels(), code.error_label
-        super().generate_execution_code(code)
-        code.set_all_labels(outer)
-        put_show(code, scope=_OWN, ending=True)
-        for label, destination in zip(inner, outer, strict=True):
-            if code.label_used(label):
-                code.putln("if (0) {")
-                code.put_label(label)
-                put_show(code, scope=_OWN, ending=True)
-                if label == error:
-                    self._put_error_exit(code)
-                code.put_goto(destination)
-                code.putln("}")
+        with on_every_exit(code, lambda failed: self._put_exit(code, failed)):
+            super().generate_execution_code(code)
         code.putln("}")
 
-    def _put_error_exit(self, code: Any) -> None:
+    def _put_exit(self, code: Any, failed: bool) -> None:
+        put_show(code, scope=_OWN, ending=True)
+        if not failed:
+            return
         if self.has_calls:
             code.putln("cyoffload_take_over();")  # An argument may have failed before its call.
         if self.is_helper:

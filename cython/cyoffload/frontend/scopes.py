@@ -14,7 +14,7 @@ from Cython.Compiler import ExprNodes, Nodes
 from .blind import Blindness, counts_in_python, has_plain_frame
 from .regions import Region
 from .scope_nodes import Handover, Look, Scope
-from .tree import Module, called_name, children, kind, propagates_errors, walk
+from .tree import Module, called_name, children, kind, propagates_errors, replace, walk
 
 _JUMPS = ("BreakStatNode", "ReturnStatNode")
 _UNSEARCHED = Nodes.ParallelStatNode | Nodes.FuncDefNode | ExprNodes.ExprNode
@@ -77,7 +77,7 @@ class ScopeFinder:
             return
         for child in list(children(node)):
             if isinstance(child, Nodes.StatNode):
-                _replace(node, child, *self._with_scopes([child]))
+                replace(node, child, *self._with_scopes([child]))
             else:
                 self._search(child)
 
@@ -111,7 +111,7 @@ class ScopeFinder:
         for node, around in contents.loops_around.items():
             node.in_scope, node.repeated_by = True, around if is_regular else None
         for node, helper in contents.calls.items():
-            _replace(parents[node], node, Handover(node.pos, stats=[node]))
+            replace(parents[node], node, Handover(node.pos, stats=[node]))
             self.joined.add(helper)
         views = list(dict.fromkeys(view for pair in contents.copies.values() for view in pair))
         for node in (*contents.looks, *contents.heads, *contents.copies):
@@ -119,7 +119,7 @@ class ScopeFinder:
             if node in contents.copies:
                 look.released = contents.copies[node][0]
                 look.holders = [view for view in views if view is not look.released]
-            _replace(parents[node], node, look)
+            replace(parents[node], node, look)
             if node in contents.looks:
                 look.stats = self._with_scopes([node])
         return scope
@@ -201,12 +201,3 @@ class ScopeFinder:
         for node in set(walk(loop.body)) & body.loops_around.keys():
             body.loops_around[node].append(loop)
         return body if is_blind else None
-
-
-def _replace(parent: Any, old: Any, new: Any) -> None:
-    for attribute in parent.child_attrs:
-        child = getattr(parent, attribute, None)
-        if child is old:
-            setattr(parent, attribute, new)
-        elif isinstance(child, list) and old in child:
-            child[child.index(old)] = new

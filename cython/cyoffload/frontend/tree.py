@@ -9,6 +9,9 @@ from typing import Any
 from Cython.Compiler import ExprNodes, Nodes
 
 
+LOOP_OPTIONS = ("start", "stop", "step", "num_threads", "chunksize", "threading_condition")
+
+
 def kind(node: Any) -> str:
     """Nodes are told apart by their exact class, so that an unknown subclass is never misread."""
     return type(node).__name__
@@ -29,6 +32,15 @@ def walk(root: Any, enter: Callable[[Any], bool] = lambda node: True) -> Iterato
         node = pending.pop()
         yield node
         pending += filter(enter, children(node))
+
+
+def replace(parent: Any, old: Any, new: Any) -> None:
+    for attribute in parent.child_attrs:
+        child = getattr(parent, attribute, None)
+        if child is old:
+            setattr(parent, attribute, new)
+        elif isinstance(child, list) and old in child:
+            child[child.index(old)] = new
 
 
 def without_casts(node: Any) -> Any:

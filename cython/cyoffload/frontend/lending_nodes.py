@@ -1,0 +1,142 @@
+"""The C that borrows Arrays' buffers, and makes them current wherever the host could see them."""
+
+import copy
+from collections.abc import Sequence
+from enum import IntEnum
+from functools import cache
+from typing import Any
+
+from Cython.Compiler import Code, ExprNodes, Nodes
+
+from .. import _runtime
+from .writing import declare, on_every_exit
+
+# A module that is never given an Array pays one test of `cyoffload_has_lent` at each place.
+_SUPPORT = """
+static PyObject* cyoffload_array_type;
+static int cyoffload_has_lent;
+
+static void cyoffload_find_array_type(void) {
+  PyObject* module;
+  if (!cyoffload_runtime || cyoffload_runtime->size <= offsetof(cyoffload_table, lending)) return;
+  module = PyImport_ImportModule("cyoffload._runtime");
+  if (module) cyoffload_array_type = PyObject_GetAttrString(module, "Array");
+  Py_XDECREF(module);
+  if (!cyoffload_array_type) PyErr_Clear();
+}
+
+static inline void cyoffload_lend(PyObject* object) {
+  if ((PyObject*)Py_TYPE(object) != cyoffload_array_type) return;
+  cyoffload_has_lent = 1;
+  cyoffload_runtime->lending->lend(object);
+}
+
+static inline void cyoffload_stop_lending(void) {
+  if (cyoffload_has_lent) cyoffload_runtime->lending->lend(0);
+}
+
+#define CYOFFLOAD_IS_LENT(slice)                                                         \\
+  (unlikely(cyoffload_has_lent) && (slice).memview && (PyObject*)(slice).memview != Py_None && \\
+   (slice).memview->view.obj &&                                                          \\
+   (PyObject*)Py_TYPE((slice).memview->view.obj) == cyoffload_array_type)
+#define CYOFFLOAD_LENT(slice) ((slice).memview->view.internal)
+"""
+
+
+class Need(IntEnum):
+    """What host code needs of a lent buffer. Each includes those before it."""
+
+    NOTHING = 0
+    READ = 1
+    WRITE = 2
+    EXPOSE = 3
+
+
+@cache
+def _find_type_at_start() -> Any:
+    return Code.UtilityCode(init="cyoffload_import(); cyoffload_find_array_type();")
+
+
+def _declare(code: Any) -> None:
+    declare(code, _runtime.module_prelude(), _SUPPORT)
+    code.globalstate.use_utility_code(_find_type_at_start())
+
+
+def _put_need(code: Any, view: Any, need: Need, pos: Any, element: str = "0, 0") -> None:
+    _declare(code)
+    lent = f"CYOFFLOAD_LENT({view.cname})"
+    call = f"touch({lent}, {element}, {int(need == Need.WRITE)})"
+    call = f"cyoffload_runtime->lending->{f'expose({lent})' if need == Need.EXPOSE else call}"
+    code.putln(f"if (CYOFFLOAD_IS_LENT({view.cname}) && {call}) {code.error_goto(pos)}")
+
+
+def put_lent(code: Any, views: Sequence[Any], call: str) -> None:
+    """Tells a launch which of these variables hold Arrays' buffers."""
+    _declare(code)
+    code.putln(f"void* {call}_lent[{len(views)}];")
+    code.putln(f"{call}.lent = {call}_lent;")
+    for view in views:
+        lent = f"{call}_lent[{call}.lent_count++] = CYOFFLOAD_LENT({view.cname})"
+        code.putln(f"if (CYOFFLOAD_IS_LENT({view.cname})) {lent};")
+
+
+def borrowing(view_type: Any) -> Any:
+    """The same type of view, but an Array that is converted to it lends its buffer."""
+
+    def from_py_call_code(source: str, result: str, pos: Any, code: Any) -> str:
+        _declare(code)
+        failed = f"(cyoffload_stop_lending(), {view_type.error_condition(result)})"
+        convert = view_type.from_py_call_code(source, result, pos, code, error_condition=failed)
+        return f"cyoffload_lend({source}); {convert}"
+
+    borrower = copy.copy(view_type)
+    borrower.from_py_call_code = from_py_call_code
+    return borrower
+
+
+class ExposedName(ExprNodes.NameNode):
+    """A view that goes where it cannot be followed."""
+
+    def generate_result_code(self, code: Any) -> None:
+        super().generate_result_code(code)
+        _put_need(code, self.entry, Need.EXPOSE, self.pos)
+
+
+class TouchedElement(ExprNodes.MemoryViewIndexNode):
+    """An element that the host reads or writes, which alone is made current."""
+
+    need = Need.WRITE
+    view: Any
+
+    def buffer_lookup_code(self, code: Any) -> tuple[Any, str]:
+        entry, pointer = super().buffer_lookup_code(code)
+        _put_need(code, self.view, self.need, self.pos, f"{pointer}, sizeof(*{pointer})")
+        return entry, pointer
+
+
+class Prepared(Nodes.StatListNode):
+    """A loop whose views are made current beforehand, so that it runs as stock Cython's does."""
+
+    needs: dict[Any, Need]
+
+    def generate_execution_code(self, code: Any) -> None:
+        for view, need in self.needs.items():
+            _put_need(code, view, need, self.pos)
+        super().generate_execution_code(code)
+
+
+class Examined(Nodes.StatListNode):
+    """The assignment by which a fused function's dispatcher picks an argument to examine."""
+
+    def generate_execution_code(self, code: Any) -> None:
+        super().generate_execution_code(code)
+        code.putln(f"cyoffload_lend({self.stats[0].lhs.entry.cname});")
+
+
+class Dispatcher(Nodes.StatListNode):
+    """The body of that dispatcher, which reads only the formats and shapes of buffers."""
+
+    def generate_execution_code(self, code: Any) -> None:
+        _declare(code)
+        with on_every_exit(code, lambda failed: code.putln("cyoffload_stop_lending();")):
+            super().generate_execution_code(code)
