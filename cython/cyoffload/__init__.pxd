@@ -1,4 +1,4 @@
-# cython: language_level=3
+# cython: language_level=3, preliminary_late_includes_cy28=True
 """What `cimport cyoffload` gives. See docs/pxd.md.
 
 A module finds each `cdef` function below by its name when it is imported, so none is ever changed

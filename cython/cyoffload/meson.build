@@ -41,6 +41,7 @@ layouts = vectors + [
   '::1, :, :, :',
 ]
 overloads = []
+macros = []
 foreach total, types : {
   'long long': signed_types,
   'unsigned long long': unsigned_types,
@@ -49,10 +50,11 @@ foreach total, types : {
 }
   foreach type : types
     foreach name, result : {'sum': total, 'min': type, 'max': type, 'dot': total}
+      cname = f'cyoffload_@name@_@type@'.underscorify()
+      macros += f'#define @cname@ cyoffload_@name@'
       foreach layout : name == 'dot' ? vectors : layouts
-        cname = 'cyoffload_@0@/*@1@*/'.format(name, overloads.length())
-        others = name == 'dot' ? ', ...' : ''
-        overloads += f'    @result@ @name@ "@cname@"(const @type@[@layout@] x@others@) except? 113'
+        arguments = f'const @type@[@layout@] x' + (name == 'dot' ? ', ...' : '')
+        overloads += f'cdef extern @result@ @name@ "@cname@/*@layout@*/"(@arguments@) except? 113 nogil'
       endforeach
     endforeach
   endforeach
@@ -63,6 +65,7 @@ configure_file(
   output: '_reductions.pxi',
   configuration: {
     'interface': fs.read('../../runtime/include/cyoffload_pxd.h'),
+    'macros': '\n'.join(macros),
     'overloads': '\n'.join(overloads),
   },
   install_dir: py.get_install_dir() / 'cyoffload',

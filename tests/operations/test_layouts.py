@@ -1,5 +1,6 @@
 """The runtime reads each view's rank and type from Cython's own structs, in every version."""
 
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,11 @@ import pytest
 def layouts():
     source = Path(__file__).with_name("layouts.pyx")
     return oracle.load(oracle.compile_module(source, offload=False, openmp=True, optimise=False))
+
+
+def test_cython_has_no_warning(tmp_path):
+    (tmp_path / "quiet.pyx").write_text("cimport cyoffload\n")
+    oracle.run([sys.executable, "-m", "cython", "-3", "-Werror", tmp_path / "quiet.pyx"])
 
 
 def test_contiguous_and_sliced_types(layouts):
