@@ -1,6 +1,6 @@
 # source scripts/offline.sh [MESON_OPTION...]
 # Builds cyoffload with Meson alone, and makes it usable in this shell. Run it from the root.
-build=$PWD/build-offline
+build=$PWD/${build_name:-build-offline}
 meson setup --reconfigure "$build" -Dpython.platlibdir="$build/site" "$@" &&
   meson install -C "$build" --quiet || return
 
