@@ -38,7 +38,6 @@ std::string fallback_of(const Descriptor& descriptor) {
 std::string tiny_test(const Descriptor& descriptor, BuiltRegion& built) {
   const Region& region = *descriptor.region;
   const analysis::Work work = analysis::estimate_work(region);
-  if (work.depends_on_data) return "-1";
   const Region::Slots slots = region.slots();
   const Expr cycles = rewrite(work.cycles, [&](const Expr& node) {
     if (node->op != Op::Variable) return node;
@@ -48,8 +47,9 @@ std::string tiny_test(const Descriptor& descriptor, BuiltRegion& built) {
     return cast(node->type, intrinsic(slot, is_float ? kF64 : kI64));
   });
   emit::Printer printer(region, emit::dialect_of(emit::Language::C));
-  const std::string test =
-      printer.expression(less(cycles, intrinsic(descriptor.symbol + "_region.tiny_cycles", kF64)));
+  const std::string test = fmt::format(
+      "{}(&{}_region, {})", work.depends_on_data ? "cyoffload_has_pass" : "cyoffload_is_tiny",
+      descriptor.symbol, printer.expression(cycles));
   built.support.insert(built.support.end(), printer.definitions().begin(),
                        printer.definitions().end());
   return test + " ? CYOFFLOAD_SERIAL : -1";
@@ -71,11 +71,11 @@ void add_descriptor(BuiltRegion& built, const Source& source, const Descriptor& 
   };
   built.code += fmt::format(
       "static cyoffload_region {}_region = {{\n    sizeof(cyoffload_region), {}, {}, {}, {},\n    "
-      "{},\n    {}, {}, 0, {}, {}, {}}};\n",
+      "{},\n    {}, {}, 0, {}, {}, {}, 0, 0, {:d}}};\n",
       descriptor.symbol, source.line, c_string(source.file), c_string(source.function),
       c_string_or_null(source.pin), c_string_or_null(region == nullptr ? built.reason : ""),
       fallback_of(descriptor), code, companion(descriptor.inspector), companion(descriptor.search),
-      kTinyCycles);
+      kTinyCycles, source.own_scratch);
 }
 
 void add_entry(BuiltRegion& built, const Source& source, const Descriptor& descriptor) {

@@ -12,6 +12,11 @@ namespace cyoffload::compile {
 // own limit.
 inline constexpr double kTinyCycles = 1500;
 
+// One of the arrays that `own_scratch` is about.
+inline bool is_allocated_scratch(const ir::Array& array) {
+  return array.dead && array.storage == ir::Storage::Pointer;
+}
+
 struct Descriptor {
   std::string symbol;
   const ir::Region* region =

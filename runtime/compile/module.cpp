@@ -23,12 +23,14 @@ using analysis::Verdict;
 namespace {
 
 // Whether the original loop may give another answer on several threads than on one.
-bool races_under_openmp(const Facts& facts, const Region& as_written) {
-  const bool shares_memory =
-      std::ranges::any_of(facts.arrays, [](const analysis::ArrayFacts& array) {
-        return array.sharing == analysis::Sharing::Scratch ||
-               array.sharing == analysis::Sharing::Accumulated;
-      });
+bool races_under_openmp(const Facts& facts, const Region& as_written, bool own_scratch) {
+  bool shares_memory = false;
+  for (ArrayId id = 0; id < std::ssize(facts.arrays); ++id) {
+    const analysis::Sharing sharing = facts.arrays[id].sharing;
+    shares_memory |= sharing == analysis::Sharing::Accumulated ||
+                     (sharing == analysis::Sharing::Scratch &&
+                      !(own_scratch && is_allocated_scratch(facts.region->arrays[id])));
+  }
   const bool orders_state = std::ranges::any_of(facts.region->state, [&](const State& state) {
     const std::string& name = facts.region->variables[state.var].name;
     return !state.commutes ||
@@ -106,8 +108,8 @@ BuiltRegion compile_region(const Source& source) {
   const auto [prepared, facts, search] = prepare_for_build(as_written);
   const Region& region = *prepared;
   const Verdict verdict = facts.finding.verdict;
-  const bool races =
-      !facts.finding.private_in_original && (search || races_under_openmp(facts, as_written));
+  const bool races = !facts.finding.private_in_original &&
+                     (search || races_under_openmp(facts, as_written, source.own_scratch));
   const auto inspector =
       search || verdict == Verdict::Dependent ? std::nullopt : transform::make_inspector(facts);
   if (verdict > Verdict::AtLaunch && !inspector)

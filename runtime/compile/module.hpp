@@ -12,9 +12,10 @@ struct Source {
   std::string symbol;  // A C identifier, unique in the module.
   std::string file, function;
   int line = 0;
-  std::string pin;     // From the file header, or empty.
-  std::string ir;      // Empty when the frontend could not lower it.
-  std::string reason;  // Then, why not.
+  std::string pin;           // From the file header, or empty.
+  std::string ir;            // Empty when the frontend could not lower it.
+  std::string reason;        // Then, why not.
+  bool own_scratch = false;  // As in `cyoffload_region`.
 };
 
 struct BuiltRegion {

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <system_error>
 
+#include "cpu/coarse_clock.hpp"
 #include "cpu/processors.hpp"
 #include "cpu/signals.hpp"
 #include "cpu/spin.hpp"
@@ -15,7 +16,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr auto kSurveyInterval = 1s;
+constexpr int64_t kSurveyNanoseconds = 1'000'000'000;
 
 // Tells a worker when other threads want its core, so that it only adds to the queue for it.
 class Contention {
@@ -76,7 +77,7 @@ Crew::~Crew() {
 
 // Worker processes often set their affinity after they have started, so look again now and then.
 int Crew::capacity() {
-  const auto now = Clock::now();
+  const int64_t now = coarse_nanoseconds();
   if (now < next_survey_.load(std::memory_order_relaxed)) return capacity_;
   const BlockedSignals blocked(BlockedSignals::Interrupts);
   const std::lock_guard lock(mutex_);
@@ -86,7 +87,7 @@ int Crew::capacity() {
     for (int index = 0; index < hired_; ++index) bind_thread(workers_[index].thread, processors_);
   }
   capacity_ = std::clamp(CPU_COUNT(&processors), 1, quota().value_or(CPU_SETSIZE));
-  next_survey_ = now + kSurveyInterval;
+  next_survey_ = now + kSurveyNanoseconds;
   return capacity_;
 }
 

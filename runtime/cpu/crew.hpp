@@ -71,7 +71,7 @@ class Crew {
   alignas(64) std::atomic<int> seats_offered_ = 0;
   std::atomic<int> hired_ = 0;
   std::atomic<int> capacity_ = 1;
-  std::atomic<Clock::time_point> next_survey_{};
+  std::atomic<int64_t> next_survey_ = 0;  // On the coarse clock.
   std::array<Offer, 8> offers_;
   std::array<Worker, CPU_SETSIZE> workers_;
   std::mutex mutex_;  // Guards `processors_` and hiring.

@@ -6,8 +6,10 @@
 #include <exception>
 #include <memory>
 #include <optional>
+#include <utility>
 #include <vector>
 
+#include "cpu/coarse_clock.hpp"
 #include "cpu/crew.hpp"
 #include "cpu/processors.hpp"
 #include "cpu/signals.hpp"
@@ -46,22 +48,26 @@ class alignas(64) Share {
 
 class Loop final : public Job {
  public:
-  Loop(int64_t count, int seats, const Pool::Task& task) : task_(task), shares_(seats) {
+  Loop(int64_t count, int seats, const Pool::Task& task)
+      : task_(task), shares_(seats), one_each_(count == seats) {
     for (int seat = 0; seat < seats; ++seat) {
       shares_[seat].assign(count * seat / seats, count * (seat + 1) / seats);
     }
   }
 
   // Returns whether the loop is over, rather than paused for an interrupt.
-  bool run(Crew& crew, int limit, cyoffload_team team) {
+  bool run(Crew& crew, int limit, cyoffload_team team, int team_size) {
     const BlockedSignals blocked(BlockedSignals::Interrupts);
     crew_ = &crew;
     limit_ = limit;
     blocked_ = &blocked;
-    next_look_ = Clock::now() + kLookInterval;
+    next_look_ = coarse_nanoseconds() + kLookNanoseconds;
     paused_ = false;
-    const int seats = static_cast<int>(shares_.size());
-    team ? crew.run(*this, seats, limit, team) : crew.run(*this, seats, limit);
+    // A team's threads all come, so with a task each they need not look at each other's.
+    helping_ = !team || !one_each_;
+    team ? crew.run(*this, team_size, limit, team)
+         : crew.run(*this, static_cast<int>(shares_.size()), limit);
+    if (!std::exchange(helping_, true)) work(0);  // The team may have been smaller than asked.
     if (failed_) std::rethrow_exception(failure_);
     return !paused_;
   }
@@ -69,8 +75,9 @@ class Loop final : public Job {
   int threads_used() const { return std::ranges::count(shares_, true, &Share::worked); }
 
   void work(int seat) noexcept override {
+    if (seat >= std::ssize(shares_)) return;
     try {
-      for (size_t step = 0; step < shares_.size(); ++step) {
+      for (size_t step = 0; step < (helping_ ? shares_.size() : 1); ++step) {
         Share& share = shares_[(seat + step) % shares_.size()];
         while (const auto index = should_leave(seat) ? std::nullopt : share.take(step == 0)) {
           shares_[seat].worked = true;
@@ -84,12 +91,12 @@ class Loop final : public Job {
   }
 
  private:
-  static constexpr auto kLookInterval = std::chrono::milliseconds(5);
+  static constexpr int64_t kLookNanoseconds = 4'000'000;
 
   bool should_leave(int seat) {
-    if (seat != 0) return paused_ || crew_->crowded(limit_);
-    if (const auto now = Clock::now(); now > next_look_) {
-      next_look_ = now + kLookInterval;
+    if (seat != 0) return paused_ || (helping_ && crew_->crowded(limit_));
+    if (const int64_t now = coarse_nanoseconds(); now > next_look_) {
+      next_look_ = now + kLookNanoseconds;
       if (blocked_->interrupted()) paused_ = true;
     }
     return paused_;
@@ -97,10 +104,12 @@ class Loop final : public Job {
 
   const Pool::Task& task_;
   std::vector<Share> shares_;
+  const bool one_each_;
+  bool helping_ = true;
   Crew* crew_ = nullptr;
   int limit_ = 1;
   const BlockedSignals* blocked_ = nullptr;
-  Clock::time_point next_look_;
+  int64_t next_look_ = 0;
   std::atomic<bool> paused_ = false, failed_ = false;
   std::exception_ptr failure_;
 };
@@ -132,7 +141,8 @@ int Pool::limit() {
 
 void Pool::set_limit(int threads) { chosen_limit_ = threads; }
 
-int Pool::for_each(int64_t count, int threads, const Task& task, cyoffload_team team) {
+int Pool::for_each(int64_t count, int threads, const Task& task, cyoffload_team team,
+                   int team_size) {
   const int most = threads > 1 && count > 1 ? limit() : 1;
   const int seats = static_cast<int>(std::min<int64_t>({count, threads, most}));
   if (seats <= 1) {
@@ -140,10 +150,12 @@ int Pool::for_each(int64_t count, int threads, const Task& task, cyoffload_team 
     return 1;
   }
   Loop loop(count, seats, task);
-  // After `fork`, libgomp waits for threads that only the parent has.
-  while (!loop.run(crew(), most, forks == 0 ? team : nullptr)) continue;
+  const int size = team_size > 0 ? std::max(team_size, seats) : most;
+  while (!loop.run(crew(), most, forked() ? nullptr : team, size)) continue;
   return loop.threads_used();
 }
+
+bool Pool::forked() { return forks > 0; }
 
 void Pool::unbind_this_thread() {
   const cpu_set_t processors = allowed_processors();

@@ -36,7 +36,14 @@ class Pool {
   //
   // SIGINT and SIGALRM, whose handlers may leave by `siglongjmp`, reach the caller only while no
   // task is running.
-  int for_each(int64_t count, int threads, const Task& task, cyoffload_team team = nullptr);
+  //
+  // OpenMP ends the threads that a smaller team leaves out, and takes long to start them again. So
+  // `team` is called with `team_size` threads, or else all that may work, however few have tasks.
+  int for_each(int64_t count, int threads, const Task& task, cyoffload_team team = nullptr,
+               int team_size = 0);
+
+  // Whether this process was forked. libgomp then waits for threads that only the parent has.
+  static bool forked();
 
   // Frees the calling thread from the one core that OMP_PROC_BIND gave the thread that started it.
   void unbind_this_thread();

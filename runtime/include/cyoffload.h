@@ -73,8 +73,10 @@ typedef struct cyoffload_region {
   const struct cyoffload_region *inspector, *search;
   double tiny_cycles; /* With less work than this the module runs the original loop unasked. */
   /* Until `pass_until`, in nanoseconds of CLOCK_MONOTONIC_COARSE, less than this is tiny too. */
-  volatile double pass_work;
+  volatile double pass_cycles;
   volatile int64_t pass_until;
+  /* Not 0: under OpenMP, each thread allocates its own copy of the pointers that are `dead`. */
+  int32_t own_scratch;
 } cyoffload_region;
 
 /* Runs body(context, thread) on up to `threads` threads of the module's OpenMP team. */
@@ -101,7 +103,6 @@ typedef struct cyoffload_call {
   int32_t can_raise;      /* Not 0: the calling function can propagate CYOFFLOAD_RAISED. */
   cyoffload_scope* scope; /* Null outside one. */
   double repeats;         /* How often its scope will make this launch in all; 0 if unknown. */
-  double work;            /* The module's estimate, in cycles; 0 if it made none. */
   /* Not 0: run nothing, as there are no arguments. CYOFFLOAD_DONE means not pinned off. */
   int32_t only_asks;
   int32_t lent_count;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "compile/entry.hpp"
 #include "ir/evaluate.hpp"
 #include "ir/walk.hpp"
 #include "launch/mirrors.hpp"
@@ -39,14 +40,16 @@ bool is_scattered(const Facts& facts) {
 
 // OpenMP makes no private copies of arrays, merges only plain reductions, and reports whichever
 // error comes first in time.
-bool safe_under_openmp(const Facts& facts) {
+bool safe_under_openmp(const Facts& facts, bool own_scratch) {
   const ir::Region& region = *facts.region;
-  const auto is_shared = [](const ArrayFacts& array) {
-    return array.written && array.sharing != Sharing::Separate;
-  };
+  for (size_t id = 0; id < facts.arrays.size(); ++id) {
+    const ArrayFacts& array = facts.arrays[id];
+    const bool own = own_scratch && array.sharing == Sharing::Scratch &&
+                     compile::is_allocated_scratch(region.arrays[id]);
+    if (array.written && array.sharing != Sharing::Separate && !own) return false;
+  }
   const auto reduces = [&](const ir::State& state) { return region.variables[state.var].reorder; };
-  return std::ranges::none_of(facts.arrays, is_shared) &&
-         std::ranges::all_of(region.state, reduces);
+  return std::ranges::all_of(region.state, reduces);
 }
 
 bool reaches_a_failure(const Facts& facts) {
@@ -87,9 +90,10 @@ Analysed::Analysed(const cyoffload_region& module, Facts facts, const analysis::
   if (found.finding.verdict != analysis::Verdict::Independent) return;
   cpu_plan_ = plan_for_cpu(module, found, instruction_set);
   if (cpu_plan_.best.variant) demand_.vector_gain = cpu_plan_.best.variant->gain;
-  demand_.order_matters |= cpu_plan_.copied.rounds;
+  demand_.order_matters |= demand_.threads_matter = cpu_plan_.copied.rounds;
+  demand_.copied_elements = static_cast<double>(cpu_plan_.copied.merged_elements);
   may_fail_ = reaches_a_failure(found);
-  if (!may_fail_ && safe_under_openmp(found)) safe_way_ = module.fallback;
+  if (!may_fail_ && safe_under_openmp(found, has_own_scratch(module))) safe_way_ = module.fallback;
   device_end_ = std::max<int64_t>(found.trips - keeps_scratch(found), 0);
 }
 

@@ -13,6 +13,10 @@
 
 namespace cyoffload::launch {
 
+inline bool has_own_scratch(const cyoffload_region& module) {
+  return module.size > offsetof(cyoffload_region, own_scratch) && module.own_scratch;
+}
+
 class Analysed {
  public:
   Analysed(const cyoffload_region& module, analysis::Facts facts, const analysis::Work& work,

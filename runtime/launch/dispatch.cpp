@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "launch/advice.hpp"
 #include "launch/fleet_gpus.hpp"
@@ -12,7 +13,13 @@ namespace cyoffload::launch {
 namespace {
 
 using schedule::Estimate;
+using schedule::kShortestForGpu;
 using schedule::Step;
+
+int32_t how_to_run(const Estimate& way) {
+  if (!schedule::is_original(way.place)) return CYOFFLOAD_DONE;
+  return schedule::on_one_thread(way.place) ? CYOFFLOAD_SERIAL : CYOFFLOAD_STOCK;
+}
 
 struct Dispatch {
   int32_t run(Member* device) try {
@@ -29,10 +36,13 @@ struct Dispatch {
   }
 
   void run_on_cpu() {
-    const Estimate estimate = estimator.on_cpu();
+    const schedule::Ways ways(estimator, schedule::Ways::OnlyOurs);
+    const Estimate& estimate = report.recording() ? ways.best() : ways.choose(estimator);
     report.predicted_seconds = estimate.expected;
+    const int64_t first = execution.done();
     const double seconds = execution.run_on_cpu(trips, estimate);
-    if (!execution.error()) estimator.learn(estimate, trips, seconds);
+    if (!execution.error()) estimator.learn(estimate, trips - first, seconds);
+    set_precedent(ways, estimate);
   }
 
   // Runs nothing if the device cannot take the launch.
@@ -68,7 +78,11 @@ struct Dispatch {
     while (!execution.finished()) {
       const Step step = plan.next();
       if (execution.done() == 0) report.predicted_seconds = step.estimate.expected;
-      if (step.where == Step::Where::Stock) return run_as_stock(step.estimate);
+      set_precedent(plan.ways(), step.estimate);
+      if (step.where == Step::Where::Stock) {
+        plan.finish();
+        return run_as_stock(step.estimate);
+      }
       if (step.where == Step::Where::Gpu) {
         run_on(gpus.member(step.gpu), step.estimate);
       } else {
@@ -82,8 +96,29 @@ struct Dispatch {
 
   int32_t run_as_stock(const Estimate& estimate) {
     report.time_as(estimator, estimate);
-    return report.original_loop(analysed->safe_way(), kStock,
-                                "the original loop was measured to be faster.");
+    const int32_t how = how_to_run(estimate);
+    if (how == CYOFFLOAD_SERIAL && estimate.expected < kShortestForGpu) return report.too_short();
+    return report.original_loop(how, kStock, "the original loop was measured to be faster.");
+  }
+
+  // Spares the launches after a short one the scheduler, or even the runtime.
+  void set_precedent(const schedule::Ways& ways, const Estimate& way) {
+    if (!precedent.may_set || way.place != ways.best().place) return;
+    const double cycles = estimator.demand().cycles;
+    const Estimate* serial = ways.serial();
+    const double analysis = std::exchange(precedent.analysis_seconds, 0);
+    if (analysis > 0 && loaded.keeps_analysing(analysis) && serial &&
+        serial->expected < way.expected + analysis) {
+      loaded.grant_pass(cycles);
+    }
+    if (way.expected >= kShortestForGpu || !ways.settled() || analysis > 0) return;
+    const int32_t how = how_to_run(way);
+    if (how == CYOFFLOAD_SERIAL) {
+      loaded.grant_pass(cycles);
+      estimator.count(way, kLaunchesInAPass);
+    }
+    const auto pin = report.pinned ? schedule::Pin::Kind::Cpu : schedule::Pin::Kind::Auto;
+    loaded.routines().keep(loaded, call, {analysed, pin, call.threads, how, estimator, way});
   }
 
   int32_t conclude(const Member* device) {
@@ -102,6 +137,7 @@ struct Dispatch {
   const std::shared_ptr<Analysed>& analysed;
   cyoffload_call& call;
   Report& report;
+  Precedent precedent;
   const int64_t trips = analysed->facts().trips;
   const schedule::Estimator estimator{loaded.experience(),
                                       demand_of(*analysed, call, runtime.pool)};
@@ -113,14 +149,16 @@ struct Dispatch {
 schedule::Demand demand_of(const Analysed& analysed, const cyoffload_call& call, cpu::Pool& pool) {
   schedule::Demand demand = analysed.demand();
   demand.threads = call.threads > 0 ? std::min(call.threads, pool.limit()) : pool.limit();
-  demand.stock_threads = call.team && analysed.safe_way() == CYOFFLOAD_STOCK ? demand.threads : 1;
+  const bool openmp = call.team && analysed.safe_way() == CYOFFLOAD_STOCK && !cpu::Pool::forked();
+  demand.stock_threads = openmp ? demand.threads : 1;
   return demand;
 }
 
 int32_t dispatch(Runtime& runtime, Loaded& loaded, const std::shared_ptr<Analysed>& analysed,
-                 cyoffload_call& call, Member* device, Report& report) {
-  Dispatch launch{runtime, loaded, analysed, call, report};
-  loaded.load_history_if_it_pays(runtime.options.cache, launch.estimator.demand());
+                 cyoffload_call& call, Member* device, Report& report, Precedent precedent) {
+  precedent.may_set &= !device && report.trouble.empty();
+  Dispatch launch{runtime, loaded, analysed, call, report, precedent};
+  runtime.load_history(loaded, launch.estimator.demand());
   if (report.recording() && (device || !report.pinned)) {
     report.advice =
         advice_on_wrapping(runtime, analysed->facts(), call.arguments, launch.estimator, device);

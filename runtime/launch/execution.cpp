@@ -7,6 +7,7 @@
 #include "device/timed.hpp"
 #include "launch/fleet_gpus.hpp"
 #include "launch/state.hpp"
+#include "schedule/ways.hpp"
 
 namespace cyoffload::launch {
 namespace {
@@ -21,6 +22,15 @@ constexpr double kWatchedKernelSeconds = 0.1;
 constexpr double kGuessMargin = 8;
 constexpr double kCyclesForAllThreads = 5e7;
 
+// The CPU code takes as many threads as the work pays for, so a guess must not be far too low.
+double likely_cycles(const schedule::Demand& demand, const schedule::Estimate& estimate) {
+  if (!demand.depends_on_data) return demand.cycles;
+  // The number of threads shows in such sums, so no measurement may steer it.
+  if (demand.threads_matter) return demand.cycles * kGuessMargin;
+  if (!estimate.measured()) return std::max(demand.cycles, kCyclesForAllThreads);
+  return demand.cycles * std::max(1.0, schedule::work_shown(estimate));
+}
+
 }  // namespace
 
 // From the model alone: a measurement would cut a float sum differently on each run.
@@ -32,6 +42,20 @@ int64_t longest_piece(const schedule::Demand& demand, const Member& member,
   return std::max<int64_t>(1, static_cast<int64_t>(share * static_cast<double>(demand.trips)));
 }
 
+CpuJob job_for(const Analysed& analysed, const cyoffload_call& call, int64_t begin, int64_t end,
+               const schedule::Estimate& estimate) {
+  const schedule::Demand& demand = analysed.demand();
+  const double share = static_cast<double>(end - begin) / static_cast<double>(demand.trips);
+  return {.arguments = call.arguments,
+          .begin = begin,
+          .end = end,
+          .cycles = share * likely_cycles(demand, estimate),
+          .uneven = demand.uneven,
+          .threads = schedule::on_one_thread(estimate.place) ? 1 : call.threads,
+          .team = call.team,
+          .eager = estimate.place != 0 && !demand.threads_matter};
+}
+
 Execution::Execution(cpu::Pool& pool, Analysed& analysed, const cyoffload_call& call)
     : pool_(pool),
       analysed_(analysed),
@@ -40,7 +64,7 @@ Execution::Execution(cpu::Pool& pool, Analysed& analysed, const cyoffload_call& 
 
 double Execution::run_on_cpu(int64_t end, const schedule::Estimate& estimate) {
   const auto start = Clock::now();
-  run_cpu_code(end, likely_cycles(estimate) / static_cast<double>(analysed_.demand().trips));
+  run_cpu_code(end, estimate);
   return seconds_since(start);
 }
 
@@ -55,21 +79,15 @@ void Execution::run_on_device(Member& member, const schedule::Estimator& estimat
   member.rest_after(stop);
   if (build.stop != Stop::None) handed_back_ = member.info().name + ": " + build.reason;
 
-  if (!finished()) run_cpu_code(analysed_.facts().trips, cycles_per_iteration());
+  if (!finished()) run_cpu_code(analysed_.facts().trips);
   if (error_ == 0 && (stop == Stop::None || stop == Stop::Status)) {
     estimator.learn(estimate, done_ - first, seconds_since(start), !member.warm.exchange(true));
   }
 }
 
-void Execution::run_cpu_code(int64_t end, double cycles_per_iteration) {
+void Execution::run_cpu_code(int64_t end, const schedule::Estimate& estimate) {
   const device::Timed timed(device::Activity::Cpu);
-  const CpuJob job{.arguments = call_.arguments,
-                   .begin = done_,
-                   .end = end,
-                   .cycles = cycles_per_iteration * static_cast<double>(end - done_),
-                   .uneven = analysed_.demand().uneven,
-                   .threads = call_.threads,
-                   .team = call_.team};
+  const CpuJob job = job_for(analysed_, call_, done_, end, estimate);
   const CpuOutcome outcome =
       launch::run_on_cpu(pool_, analysed_.facts(), analysed_.cpu_plan(), job, variables_);
   done_ = outcome.stopped_at;
@@ -95,23 +113,9 @@ Stop Execution::run_kernels(Member& member, DeviceLaunch& launch) {
     handed_back_ = fmt::format("{} handed iteration {} back to the CPU: {}", member.info().name,
                                done_, outcome.reason);
     if (stop != Stop::Status) break;
-    run_cpu_code(outcome.suspect_end, cycles_per_iteration());
+    run_cpu_code(outcome.suspect_end);
   }
   return stop;
-}
-
-// The CPU code takes as many threads as the work pays for, so a guess must not be far too low.
-double Execution::likely_cycles(const schedule::Estimate& estimate) const {
-  const schedule::Demand& demand = analysed_.demand();
-  if (!demand.depends_on_data) return demand.cycles;
-  // The number of threads shows in such sums, so no measurement may steer it.
-  if (analysed_.cpu_plan().copied.rounds) return demand.cycles * kGuessMargin;
-  if (estimate.samples == 0) return std::max(demand.cycles, kCyclesForAllThreads);
-  return demand.cycles * std::max(1.0, estimate.expected / estimate.modelled);
-}
-
-double Execution::cycles_per_iteration() const {
-  return analysed_.demand().cycles / static_cast<double>(analysed_.demand().trips);
 }
 
 }  // namespace cyoffload::launch

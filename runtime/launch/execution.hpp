@@ -19,6 +19,10 @@ inline double seconds_since(Clock::time_point start) {
 int64_t longest_piece(const schedule::Demand& demand, const Member& member,
                       const DeviceLaunch& launch);
 
+// For those iterations, the way that `estimate` is of. An empty one leaves that to the work.
+CpuJob job_for(const Analysed& analysed, const cyoffload_call& call, int64_t begin, int64_t end,
+               const schedule::Estimate& estimate);
+
 class Execution {
  public:
   Execution(cpu::Pool& pool, Analysed& analysed, const cyoffload_call& call);
@@ -41,10 +45,8 @@ class Execution {
   const std::string& handed_back() const { return handed_back_; }  // Why, or empty.
 
  private:
-  void run_cpu_code(int64_t end, double cycles_per_iteration);
+  void run_cpu_code(int64_t end, const schedule::Estimate& estimate = {});
   Stop run_kernels(Member& member, DeviceLaunch& launch);
-  double likely_cycles(const schedule::Estimate& estimate) const;
-  double cycles_per_iteration() const;
 
   cpu::Pool& pool_;
   Analysed& analysed_;

@@ -5,8 +5,10 @@
 #include <cstdio>
 #include <utility>
 
+#include "cpu/signals.hpp"
 #include "ir/evaluate.hpp"
 #include "launch/dispatch.hpp"
+#include "launch/lending.hpp"
 #include "launch/on_arrays.hpp"
 #include "launch/scope.hpp"
 #include "schedule/inspection.hpp"
@@ -16,6 +18,8 @@ namespace {
 
 using analysis::Verdict;
 using schedule::Pin;
+
+constexpr double kBrief = 6e-5, kBriefAgainstThreads = 4e-6;
 
 // Sets a slot until it is destroyed.
 class SlotOverride {
@@ -32,6 +36,10 @@ cyoffload_scope* scope_of(const cyoffload_call& call) {
   return call.size > offsetof(cyoffload_call, repeats) ? call.scope : nullptr;
 }
 
+bool only_asks(const cyoffload_call& call) {
+  return call.size > offsetof(cyoffload_call, only_asks) && call.only_asks;
+}
+
 // Finds out which of a launch's iterations may run at once.
 class Launch {
  public:
@@ -43,22 +51,22 @@ class Launch {
         loaded_(runtime.load(module)) {}
 
   int32_t run() {
+    if (only_asks(call_) && runtime_.watch.pin_for(loaded_.header_pin()).kind != Pin::Kind::Off)
+      return CYOFFLOAD_DONE;
     if (!runtime_.storages.empty()) {
       if (launch_on_arrays(runtime_, loaded_, call_, report_, pin_)) return CYOFFLOAD_DONE;
       scope_ = scope_of(call_);
     }
     if (choose_pin() == Pin::Kind::Off) return leave_to_stock(CYOFFLOAD_STOCK, "pinned off.");
-    if (call_.size > offsetof(cyoffload_call, only_asks) && call_.only_asks) return CYOFFLOAD_DONE;
     if (!loaded_.obstacle().empty()) return leave_to_stock(module_.fallback, loaded_.obstacle());
     if (call_.size > sizeof call_) {
       return leave_to_stock(module_.fallback, for_newer_runtime("its interface differs"));
     }
     find_facts();
     if (run_in_scope()) return CYOFFLOAD_DONE;
-    if (enter_race()) return run_short();
-    if (loaded_.search() && verdict() == Verdict::Independent && !tiny())
-      return run_until_leaving();
+    if (loaded_.search() && verdict() == Verdict::Independent && !tiny()) return run_searched();
     if (loaded_.inspector() && can_inspect(analysed_->facts()) && !tiny()) return run_inspected();
+    precedent_.may_set = !loaded_.search();
     return run_as_analysed();
   }
 
@@ -83,23 +91,9 @@ class Launch {
     if (!analysed_) {
       const Clock::time_point start = Clock::now();
       analysed_ = loaded_.analyse(call_.arguments);
-      analysis_seconds_ = seconds_since(start);
+      precedent_.analysis_seconds = seconds_since(start);
     }
     report_.iterations = analysed_->facts().trips;
-  }
-
-  // Has the launch timed if a race needs that. True if the lap is the original loop's.
-  bool enter_race() {
-    const schedule::Demand& demand = analysed_->demand();
-    if (report_.pinned || report_.recording() || demand.order_matters || demand.depends_on_data)
-      return false;
-    const auto lap = loaded_.race().next(demand.cycles);
-    if (!lap) return false;
-    report_.time([&loaded = loaded_, lap = *lap, threads = call_.team && call_.threads != 1,
-                  before = lap->is_serial() ? 0 : analysis_seconds_](double seconds) {
-      loaded.raise_tiny_cycles(loaded.race().finish(lap, before + seconds, threads));
-    });
-    return lap->is_serial();
   }
 
   // False if nothing ran, and the host's memory is current.
@@ -124,16 +118,21 @@ class Launch {
     if (const char* obstacle = analysed_->cpu_plan().obstacle) {
       return leave_to_stock(analysed_->safe_way(), obstacle);
     }
-    if (tiny()) return run_short();
-    return dispatch(runtime_, loaded_, analysed_, call_, device_, report_);
+    if (tiny()) return report_.too_short();
+    return dispatch(runtime_, loaded_, analysed_, call_, device_, report_, precedent_);
   }
 
   int32_t run_unproven() {
     const analysis::Finding& finding = analysed_->facts().finding;
     // Where an inspector exists, the loop is known to be wrong on threads for some data.
+    const bool own = finding.private_in_original && has_own_scratch(module_);
     const bool races =
-        verdict() == Verdict::Dependent || finding.shares_update || loaded_.inspector();
+        (verdict() == Verdict::Dependent && !own) || finding.shares_update || loaded_.inspector();
     const int32_t how = races || tiny() ? CYOFFLOAD_SERIAL : module_.fallback;
+    if (how == CYOFFLOAD_SERIAL || !call_.team) grant_pass_if_brief();
+    if (precedent_.may_set && !report_.pinned) {
+      loaded_.routines().keep(loaded_, call_, {analysed_, Pin::Kind::Auto, call_.threads, how});
+    }
     if (finding.line == 0 || !(report_.pinned || report_.recording())) {
       return leave_to_stock(how, finding.reason);
     }
@@ -143,8 +142,12 @@ class Launch {
   // The data may show the iterations independent, or bound what a device needs.
   int32_t run_inspected() {
     const bool undecided = verdict() == Verdict::Undecided;
-    if (!undecided && !analysed_->needs_bounds()) return run_as_analysed();
+    if (!undecided && !analysed_->needs_bounds()) {
+      precedent_.may_set = true;
+      return run_as_analysed();
+    }
     if (!(report_.pinned ? undecided || device_ : inspection_pays())) {
+      precedent_.may_set = !undecided;
       if (!undecided) return run_as_analysed();
       return leave_to_stock(CYOFFLOAD_SERIAL, "testing its data for dependences would not pay.");
     }
@@ -154,20 +157,39 @@ class Launch {
     return run_as_analysed();
   }
 
-  bool inspection_pays() {
-    const Companion& inspector = *loaded_.inspector();
+  double cycles_of(const Companion& companion) const {
     const auto values =
-        ir::initial_values(inspector.region, inspector.arguments(call_.arguments).data());
-    const double cycles = ir::evaluate(inspector.work.cycles, values).f;
-    const schedule::Estimator estimator(loaded_.experience(),
-                                        demand_of(*analysed_, call_, runtime_.pool));
-    if (verdict() == Verdict::Independent) {
-      const Fleet::Candidates* known = runtime_.fleet.candidates_if_known();
-      return (!known || !known->gpus.empty()) && bounds_pay(estimator, cycles);
+        ir::initial_values(companion.region, companion.arguments(call_.arguments).data());
+    return ir::evaluate(companion.work.cycles, values).f;
+  }
+
+  schedule::Estimator estimator() const {
+    return {loaded_.experience(), demand_of(*analysed_, call_, runtime_.pool)};
+  }
+
+  bool inspection_pays() {
+    if (verdict() != Verdict::Independent) return beats_one_thread(*loaded_.inspector());
+    const Fleet::Candidates* known = runtime_.fleet.candidates_if_known();
+    return (!known || !known->gpus.empty()) &&
+           bounds_pay(estimator(), cycles_of(*loaded_.inspector()));
+  }
+
+  // Whether to look at the data first, rather than run the original loop.
+  bool beats_one_thread(const Companion& companion) {
+    const schedule::Estimator timed = estimator();
+    const auto choice = choose_inspection(timed, cycles_of(companion), !report_.recording());
+    if (!choice.inspects && choice.is_best && choice.estimate.record.samples > 2) {
+      grant_pass_if_brief();
+      timed.count(choice.estimate, kLaunchesInAPass * brief());
     }
-    const auto [inspects, estimate] = choose_inspection(estimator, cycles, !report_.recording());
-    report_.time_as(estimator, estimate);
-    return inspects;
+    report_.time_as(timed, choice.estimate);
+    return choice.inspects;
+  }
+
+  int32_t run_searched() {
+    if (report_.pinned || !brief() || beats_one_thread(*loaded_.search()))
+      return run_until_leaving();
+    return report_.too_short();
   }
 
   // Runs the iterations before the first that may leave. The original loop goes on from there.
@@ -191,9 +213,18 @@ class Launch {
     return CYOFFLOAD_SERIAL;
   }
 
-  int32_t run_short() {
-    return report_.original_loop(CYOFFLOAD_SERIAL, kCpu,
-                                 "so short that the original loop ran, on one thread.");
+  // Whether the launch would be over on one thread before entering the runtime could pay.
+  bool brief() const {
+    const schedule::Demand& demand = analysed_->demand();
+    if (call_.team && call_.threads != 1) {
+      return !demand.depends_on_data && stock_seconds(demand) < kBriefAgainstThreads;
+    }
+    return stock_seconds(demand) < kBrief;
+  }
+
+  void grant_pass_if_brief() {
+    if (!report_.pinned && brief() && !analysed_->demand().order_matters)
+      loaded_.grant_pass(analysed_->demand().cycles);
   }
 
   int32_t leave_to_stock(int32_t how, std::string_view reason) {
@@ -210,15 +241,39 @@ class Launch {
   std::optional<Pin> pin_;    // Of its Arrays.
   Member* device_ = nullptr;  // The pinned one.
   std::shared_ptr<Analysed> analysed_;
-  double analysis_seconds_ = 0;
+  Precedent precedent_;
 };
+
+std::optional<int32_t> follow_routine(Runtime& runtime, cyoffload_region& module,
+                                      cyoffload_call& call) {
+  auto* loaded =
+      static_cast<Loaded*>(std::atomic_ref(module.loaded).load(std::memory_order_acquire));
+  if (!loaded || !loaded->obstacle().empty() || call.size > sizeof call) return std::nullopt;
+  if (only_asks(call) || !lent_to(call).empty() || runtime.storages.ever_pinned)
+    return std::nullopt;
+  if (const cyoffload_scope* scope = scope_of(call); scope && scope->watched) return std::nullopt;
+  Pin::Kind pin = Pin::Kind::Auto;
+  if (*runtime.watch.flag() || loaded->header_pin()) {
+    if (runtime.watch.recording()) return std::nullopt;
+    pin = runtime.watch.pin_for(loaded->header_pin()).kind;
+  }
+  return loaded->routines().follow(runtime.pool, *loaded, pin, call);
+}
+
+int32_t schedule_launch(Runtime& runtime, cyoffload_region& module, cyoffload_call& call) {
+  const cpu::BlockedSignals blocked(cpu::BlockedSignals::BetweenSteps);
+  return Launch(runtime, module, call).run();
+}
 
 }  // namespace
 
 int32_t launch(Runtime& runtime, cyoffload_region& module, cyoffload_call& call) try {
   call.resume = 0;
   call.ticket = 0;
-  return Launch(runtime, module, call).run();
+  if (const auto outcome = follow_routine(runtime, module, call)) return *outcome;
+  const int32_t outcome = schedule_launch(runtime, module, call);
+  Report::hand_over(call);
+  return outcome;
 } catch (...) {
   show(scope_of(call), false);
   throw;
@@ -226,6 +281,7 @@ int32_t launch(Runtime& runtime, cyoffload_region& module, cyoffload_call& call)
 
 void show(cyoffload_scope* scope, bool ending) noexcept {
   if (!scope || !scope->state) return;
+  const cpu::BlockedSignals blocked(cpu::BlockedSignals::Interrupts);
   auto* state = static_cast<Scope*>(scope->state);
   if (!ending) return state->show();
   state->end();

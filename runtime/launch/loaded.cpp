@@ -7,6 +7,8 @@
 
 #include "analysis/assumptions.hpp"
 #include "compile/entry.hpp"
+#include "cpu/coarse_clock.hpp"
+#include "device/timed.hpp"
 #include "ir/text.hpp"
 #include "schedule/history.hpp"
 #include "schedule/lock.hpp"
@@ -14,10 +16,14 @@
 namespace cyoffload::launch {
 namespace {
 
-// A float sum is never raced, as its order must not change back and forth. It gives up once, for
+// A float sum gets no pass, as its order must not change back and forth. It gives up once, for
 // good, if its sizes keep changing and it is too short to pay for analysing them.
 constexpr double kCyclesForAnalysis = 30'000;
 constexpr unsigned kMostMisses = 64;
+
+constexpr int64_t kPassNanoseconds = 8'000'000;
+constexpr double kPassMargin = 1.25;
+constexpr double kMostShareForAnalysis = 0.05;
 
 // Reading or writing a history file takes a few percent of this.
 constexpr double kSecondsForHistory = 0.01;
@@ -31,8 +37,11 @@ std::string for_newer_runtime(std::string_view sign) {
       sign);
 }
 
-Loaded::Loaded(cyoffload_region& module, int32_t instruction_set)
-    : module_(module), instruction_set_(instruction_set), tiny_cycles_(compile::kTinyCycles) {
+Loaded::Loaded(cyoffload_region& module, int32_t instruction_set, schedule::Calibration& machine)
+    : module_(module),
+      instruction_set_(instruction_set),
+      tiny_cycles_(compile::kTinyCycles),
+      experience_(machine, std::hash<std::string_view>()(module.ir ? module.ir : "")) {
   try {
     if (module.pin) header_pin_ = schedule::parse_pin(module.pin);
     if (module.size > sizeof(cyoffload_region)) {
@@ -51,7 +60,7 @@ Loaded::Loaded(cyoffload_region& module, int32_t instruction_set)
 
 void Loaded::parse() {
   region_ = ir::parse(module_.ir);
-  recent_.resize(module_.variant_count > 0 ? 8 : 64);  // One built at run time serves all shapes.
+  recent_.resize(module_.variant_count > 0 ? 32 : 64);  // One built at run time serves all shapes.
   for (const cyoffload_variant& variant : std::span(module_.variants, module_.variant_count)) {
     analysis::parse_assumptions(variant.assumes);  // So that no launch finds them unreadable.
   }
@@ -110,6 +119,17 @@ void Loaded::raise_tiny_cycles(double cycles) {
     std::atomic_ref(module_.tiny_cycles).store(cycles);
 }
 
+void Loaded::grant_pass(double cycles) {
+  if (module_.size <= offsetof(cyoffload_region, pass_until)) return;
+  module_.pass_cycles = kPassMargin * cycles;
+  module_.pass_until = cpu::coarse_nanoseconds() + kPassNanoseconds;
+}
+
+bool Loaded::keeps_analysing(double seconds) {
+  const double now = device::monotonic_seconds();
+  return seconds > kMostShareForAnalysis * (now - analysed_at_.exchange(now));
+}
+
 void Loaded::write_results(std::span<const ir::Value> variables, ir::Value* arguments) const {
   for (const auto& [id, slot] : results_) arguments[slot] = variables[id];
 }
@@ -124,11 +144,15 @@ void Loaded::keep_round(std::shared_ptr<const Round> round) {
   round_.swap(round);  // The old one is destroyed after the lock is released.
 }
 
-void Loaded::load_history_if_it_pays(const std::filesystem::path& cache,
+bool Loaded::load_history_if_it_pays(const std::filesystem::path& cache,
                                      const schedule::Demand& demand) {
-  if (history_loaded_.load(std::memory_order_relaxed)) return;
-  if (schedule::cpu_seconds(demand) + experience_.ledger().spent < kSecondsForHistory) return;
-  if (!history_loaded_.exchange(true)) schedule::load_history(cache, module_.ir, experience_);
+  if (history_loaded_.load(std::memory_order_relaxed) ||
+      schedule::cpu_seconds(demand) + experience_.ledger().spent < kSecondsForHistory ||
+      history_loaded_.exchange(true)) {
+    return false;
+  }
+  schedule::load_history(cache, module_.ir, experience_);
+  return true;
 }
 
 bool Loaded::save_history_if_it_pays(const std::filesystem::path& cache) {

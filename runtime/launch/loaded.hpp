@@ -10,9 +10,9 @@
 
 #include "launch/analysed.hpp"
 #include "launch/inspect.hpp"
+#include "launch/routine.hpp"
 #include "schedule/experience.hpp"
 #include "schedule/pin.hpp"
-#include "schedule/race.hpp"
 
 namespace cyoffload::launch {
 
@@ -21,9 +21,12 @@ std::string for_newer_runtime(std::string_view sign);
 
 struct Round;
 
+// What a pass counts for. Nobody sees how many launches use it.
+inline constexpr int kLaunchesInAPass = 16;
+
 class Loaded {
  public:
-  Loaded(cyoffload_region& module, int32_t instruction_set);
+  Loaded(cyoffload_region& module, int32_t instruction_set, schedule::Calibration& machine);
 
   const std::optional<schedule::Pin>& header_pin() const { return header_pin_; }
 
@@ -45,8 +48,13 @@ class Loaded {
   bool too_short(double cycles) const { return !work_.depends_on_data && cycles < tiny_cycles_; }
   // From now on all with less are too short, and the module does not ask.
   void raise_tiny_cycles(double cycles);
-  schedule::Race& race() { return race_; }
+  // The same for a few milliseconds, for launches up to about this size.
+  void grant_pass(double cycles);
+  // Whether analysing, which has just taken that long, has lately taken much of all time.
+  bool keeps_analysing(double seconds);
+  Routines& routines() { return routines_; }
 
+  bool has_results() const { return !results_.empty() || !region_.state.empty(); }
   // Takes the results from `variables`, which are indexed by VarId.
   void write_results(std::span<const ir::Value> variables, ir::Value* arguments) const;
 
@@ -55,7 +63,8 @@ class Loaded {
   void keep_round(std::shared_ptr<const Round> round);
 
   schedule::Experience& experience() { return experience_; }
-  void load_history_if_it_pays(const std::filesystem::path& cache, const schedule::Demand& demand);
+  // Whether it did.
+  bool load_history_if_it_pays(const std::filesystem::path& cache, const schedule::Demand& demand);
   bool save_history_if_it_pays(const std::filesystem::path& cache);
 
  private:
@@ -74,7 +83,8 @@ class Loaded {
   std::atomic<uint64_t> misses_ = 0;                // Short float sums that found no recent facts.
   std::shared_ptr<const Round> round_;
   std::atomic<double> tiny_cycles_;
-  schedule::Race race_;
+  std::atomic<double> analysed_at_ = 0;
+  Routines routines_;
   schedule::Experience experience_;
   std::atomic<bool> history_loaded_ = false;
 };

@@ -25,6 +25,7 @@ runtime_sources += files(
   'report.cpp',
   'residence.cpp',
   'rounds.cpp',
+  'routine.cpp',
   'runtime.cpp',
   'scope.cpp',
   'sections.cpp',

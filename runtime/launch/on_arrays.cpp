@@ -175,7 +175,7 @@ bool ArrayLaunch::run(Member& member, Lodging lodging, bool learns) {
                             : kernel_seconds(analysed_->demand(), member.gpu.card,
                                              {.parallelism = launch.parallelism(facts.trips)}),
       .may_fail = analysed_->may_fail(),
-      .timed = report_.recording() || (learns && estimate.samples < kSamplesWanted)};
+      .timed = report_.recording() || (learns && estimate.record.samples < kSamplesWanted)};
   const StoredOutcome outcome = run_on_storages(request);
   report_.besides.to_device += outcome.traffic.to_device;
   if (outcome.stop != Stop::None) {

@@ -1,9 +1,13 @@
 #include "launch/on_cpu.hpp"
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <cmath>
+#include <memory_resource>
+#include <optional>
 
+#include "cpu/signals.hpp"
 #include "launch/state.hpp"
 
 namespace cyoffload::launch {
@@ -11,6 +15,12 @@ namespace {
 
 // Enough to pay for handing work to a thread.
 constexpr double kCyclesPerThread = 12e3;
+// The same once threads are known to pay, for one of the pool's. A team's come anyway.
+constexpr double kCyclesPerEagerThread = 2e3;
+// Enough to pay for cutting a thread's share up, so that others can help.
+constexpr double kCyclesPerTask = 60e3;
+// One thread may run this long before an interrupt is let in.
+constexpr double kUninterruptedCycles = 1e6;
 // An interrupt waits for the running tasks.
 constexpr double kMostCyclesPerTask = 50e6;
 constexpr double kCyclesPerMergedElement = 4;
@@ -40,7 +50,8 @@ Tiling tile(const CpuPlan& plan, const CpuChoice& choice, const CpuJob& job, int
   if (plan.sum_chunk > 0) return {plan.sum_chunk, divide_up(trips, plan.sum_chunk)};
   if (threads == 1) return {trips, 1};
   const double cycles = job.cycles / choice.variant->gain;
-  const double each = std::clamp(cycles / threads / kCyclesPerThread, 1.0, job.uneven ? 32.0 : 8.0);
+  const double each = job.uneven ? std::clamp(cycles / threads / kCyclesPerThread, 1.0, 32.0)
+                                 : std::clamp(cycles / threads / kCyclesPerTask, 1.0, 8.0);
   const int64_t wanted = static_cast<int64_t>(std::min<double>(
       std::max(std::floor(each) * threads, cycles / kMostCyclesPerTask), kMostTasks));
   const int64_t parts = most_parts(plan, choice);
@@ -71,7 +82,7 @@ class Run {
         job_(job),
         tiling_(tile(plan, choice, job, threads)),
         threads_(static_cast<int>(std::min<int64_t>(threads, tiling_.count()))),
-        results_(tiling_.count() * result_size()) {
+        results_(tiling_.count() * result_size(), &memory_) {
     if (choice.local_bytes.empty() && (threads_ == 1 || plan.copied.arrays.empty())) return;
     workspaces_.reserve(threads_);
     for (int thread = 0; thread < threads_; ++thread) {
@@ -88,10 +99,17 @@ class Run {
         run_task(index, static_cast<int>(hand));
       }
     };
-    const int used = plan_.copied.rounds
-                         ? pool.for_each(threads_, threads_, dealt_tasks, job_.team)
-                         : pool.for_each(tiling_.count(), threads_, any_task, job_.team);
-    if (threads_ > 1 && plan_.copied.merged_elements > 0) merge_copies(pool);
+    if (threads_ == 1) {
+      std::optional<cpu::BlockedSignals::Lifted> lifted;
+      if (job_.uneven || job_.cycles > kUninterruptedCycles) lifted.emplace();
+      for (int64_t index = 0; index < tiling_.count(); ++index) run_task(index, 0);
+      return 1;
+    }
+    const int used =
+        plan_.copied.rounds
+            ? pool.for_each(threads_, threads_, dealt_tasks, job_.team, job_.threads)
+            : pool.for_each(tiling_.count(), threads_, any_task, job_.team, job_.threads);
+    if (plan_.copied.merged_elements > 0) merge_copies(pool);
     return used;
   }
 
@@ -146,7 +164,7 @@ class Run {
     const auto merge_part = [&](int64_t part, int) {
       for (const Workspace& workspace : workspaces_) workspace.merge(part, parts);
     };
-    pool.for_each(parts, parts, merge_part, job_.team);
+    pool.for_each(parts, parts, merge_part, job_.team, job_.threads);
   }
 
   const ir::Region& region_;
@@ -156,7 +174,9 @@ class Run {
   const Tiling tiling_;
   const int threads_;
   const PrivateArrays none_;
-  std::vector<ir::Value> results_;
+  std::array<std::byte, 4096> nearby_;  // Spares short runs a call of malloc.
+  std::pmr::monotonic_buffer_resource memory_{nearby_.data(), nearby_.size()};
+  std::pmr::vector<ir::Value> results_;
   std::vector<Workspace> workspaces_;
   std::atomic<int64_t> lowest_failed_ = INT64_MAX;  // A chunk.
 };
@@ -164,10 +184,12 @@ class Run {
 // How many threads the job pays for.
 int threads_for(cpu::Pool& pool, const CpuPlan& plan, const CpuJob& job) {
   if (plan.best.variant->granule == 0) return 1;  // It has threads of its own, as a BLAS does.
+  if (job.threads == 1 || !plan.copied.possible) return 1;
   const double cycles = job.cycles / plan.best.variant->gain;
-  double threads =
-      cycles / (kCyclesPerThread + kCyclesPerMergedElement * plan.copied.merged_elements);
-  if (threads < 2 || job.threads == 1 || !plan.copied.possible) return 1;
+  const double each = !job.eager ? kCyclesPerThread : job.team ? 1 : kCyclesPerEagerThread;
+  double threads = cycles / (each + kCyclesPerMergedElement * plan.copied.merged_elements);
+  if (threads < 2 && !job.eager) return 1;
+  threads = std::max(threads, 2.0);
   if (job.threads > 0) threads = std::min<double>(threads, job.threads);
   if (plan.copied.bytes > 0) {
     threads = std::min<double>(threads, 1 + kMostCopiedBytes / plan.copied.bytes);

@@ -38,6 +38,11 @@ struct CpuPlan {
 CpuPlan plan_for_cpu(const cyoffload_region& module, const analysis::Facts& facts,
                      int32_t instruction_set);
 
+// Whether a short run on one thread calls malloc.
+inline bool allocates(const CpuPlan& plan) {
+  return !plan.best.local_bytes.empty() || !plan.narrow.local_bytes.empty();
+}
+
 struct CpuJob {
   const cyoffload_slot* arguments = nullptr;
   int64_t begin = 0, end = 0;
@@ -45,6 +50,7 @@ struct CpuJob {
   bool uneven = false;  // Iterations differ in cost, or it depends on data.
   int threads = 0;      // The cap; 0 for none.
   cyoffload_team team = nullptr;
+  bool eager = false;  // Threads are known to pay, however little work there seems to be.
 };
 
 struct CpuOutcome {

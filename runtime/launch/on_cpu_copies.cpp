@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 #include <type_traits>
 
@@ -44,16 +45,19 @@ T combined(Op op, T a, T b) {
   }
 }
 
-// Gaps may belong to another thread, so only elements that changed are touched.
+// Gaps may belong to another thread, so only elements that changed are touched. No branch decides
+// that, since data would make it unpredictable.
 template <typename T>
 void merge_elements(Op op, const T* copy, char* real, int64_t begin, int64_t end) {
   const T untouched = identity<T>(op);
+  std::array<T, 64> spare{};
   for (int64_t index = begin; index < end; ++index) {
-    if (std::memcmp(&copy[index], &untouched, sizeof(T)) == 0) continue;
+    const bool changed = std::memcmp(&copy[index], &untouched, sizeof(T)) != 0;
+    void* const targets[] = {&spare[index & (spare.size() - 1)], real + index * sizeof(T)};
     T value;
-    std::memcpy(&value, real + index * sizeof(T), sizeof(T));
+    std::memcpy(&value, targets[changed], sizeof(T));
     value = combined(op, value, copy[index]);
-    std::memcpy(real + index * sizeof(T), &value, sizeof(T));
+    std::memcpy(targets[changed], &value, sizeof(T));
   }
 }
 

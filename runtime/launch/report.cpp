@@ -4,19 +4,28 @@
 #include <utility>
 #include <vector>
 
+#include "cpu/signals.hpp"
+#include "schedule/ways.hpp"
+
 namespace cyoffload::launch {
 
 // What is left to do when the launch ends.
 struct Report::Ticket {
   struct Lesson {
+    schedule::Estimator estimator;
+    schedule::Estimate estimate;
     Clock::time_point start;
-    std::function<void(double)> learn;
   };
 
-  void redeem(schedule::Watch& watch) {
-    for (const auto& [since, learn] : lessons) learn(seconds_since(since));
+  void redeem(schedule::Watch& watch, Clock::time_point end) {
+    const auto seconds = [&](auto since) {
+      return std::chrono::duration<double>(end - since).count();
+    };
+    for (const auto& [estimator, estimate, since] : lessons) {
+      estimator.learn(estimate, estimator.demand().trips, seconds(since));
+    }
     if (!record) return;
-    record->seconds = seconds_since(start);
+    record->seconds = seconds(start);
     watch.record(*record);
   }
 
@@ -35,13 +44,14 @@ Report::Report(Runtime& runtime, const cyoffload_region& module, cyoffload_call&
 
 Report::~Report() = default;
 
-void Report::time(std::function<void(double)> learn) {
-  Ticket::Lesson& lesson = ticket().lessons.emplace_back(Ticket::Lesson{.learn = std::move(learn)});
-  lesson.start = Clock::now();
+void Report::time_as(const schedule::Estimator& estimator, const schedule::Estimate& estimate) {
+  ticket().lessons.push_back({estimator, estimate});
+  ticket_->lessons.back().start = Clock::now();
 }
 
-void Report::time_as(const schedule::Estimator& estimator, const schedule::Estimate& estimate) {
-  time([=](double seconds) { estimator.learn(estimate, estimator.demand().trips, seconds); });
+int32_t Report::too_short() {
+  return original_loop(CYOFFLOAD_SERIAL, kCpu,
+                       "so short that the original loop ran, on one thread.");
 }
 
 void Report::keep(std::shared_ptr<void> held) { ticket().held = std::move(held); }
@@ -63,12 +73,23 @@ void Report::ran(std::string_view device, const Traffic& traffic, bool failed) {
   }
   if (!ticket_) return;
   if (failed) ticket_->lessons.clear();
-  ticket_->redeem(runtime_.watch);
+  ticket_->redeem(runtime_.watch, Clock::now());
+}
+
+// The original loop is not charged with the way out of the runtime, which a routine spares it.
+void Report::hand_over(const cyoffload_call& call) {
+  if (!call.ticket) return;
+  for (Ticket::Lesson& lesson : reinterpret_cast<Ticket*>(call.ticket)->lessons) {
+    if (schedule::is_original(lesson.estimate.place)) lesson.start = Clock::now();
+  }
 }
 
 void Report::finish(Runtime& runtime, cyoffload_call& call) {
+  if (!call.ticket) return;
+  const Clock::time_point end = Clock::now();
+  const cpu::BlockedSignals blocked(cpu::BlockedSignals::Interrupts);
   const std::unique_ptr<Ticket> ticket(reinterpret_cast<Ticket*>(std::exchange(call.ticket, 0)));
-  if (ticket) ticket->redeem(runtime.watch);
+  ticket->redeem(runtime.watch, end);
 }
 
 Report::Ticket& Report::ticket() {

@@ -1,7 +1,6 @@
 // What the trace, a strict pin and the scheduler are told about one launch.
 #pragma once
 
-#include <functional>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -20,18 +19,20 @@ class Report {
 
   bool recording() const { return recording_; }
 
-  // These hand on the time from now to the end of the launch, original loop included.
-  void time(std::function<void(double seconds)> learn);
+  // Teaches the time from now to the end of the launch, original loop included.
   void time_as(const schedule::Estimator& estimator, const schedule::Estimate& estimate);
 
   // Holds on to it until the launch ends, original loop included.
   void keep(std::shared_ptr<void> held);
 
-  // One of these two ends the report. The first returns `how`, and leaves the rest to `finish`.
+  // One of these ends the report. The first two return how the original loop is to run, and leave
+  // the rest to `finish`.
+  int32_t too_short();
   int32_t original_loop(int32_t how, std::string_view device, std::string_view reason);
   void ran(std::string_view device, const Traffic& traffic, bool failed);
 
-  // The module has run the original loop.
+  // The module is about to run the original loop, and then has.
+  static void hand_over(const cyoffload_call& call);
   static void finish(Runtime& runtime, cyoffload_call& call);
 
   bool pinned = false;  // To a device, or to the CPU.

@@ -58,10 +58,16 @@ void Runtime::enter_pin(std::string_view name, bool strict) {
 Loaded& Runtime::load(cyoffload_region& module) {
   const std::atomic_ref slot(module.loaded);
   if (void* loaded = slot.load(std::memory_order_acquire)) return *static_cast<Loaded*>(loaded);
-  auto fresh = std::make_unique<Loaded>(module, options.instruction_set);
+  auto fresh = std::make_unique<Loaded>(module, options.instruction_set, calibration);
   const auto lock = schedule::lock_books();
   if (!slot.load()) slot.store(regions.emplace_back(std::move(fresh)).get());
   return *static_cast<Loaded*>(slot.load());
+}
+
+void Runtime::load_history(Loaded& region, const schedule::Demand& demand) {
+  if (region.load_history_if_it_pays(options.cache, demand) && !calibration_loaded.exchange(true)) {
+    schedule::load_calibration(options.cache, calibration);
+  }
 }
 
 void Runtime::shut_down() {
@@ -83,7 +89,10 @@ void Runtime::save_history() {
   for (size_t index = 0; Loaded* region = region_at(index); ++index) {
     saved |= region->save_history_if_it_pays(options.cache);
   }
-  if (saved) schedule::trim_history(options.cache);
+  if (!saved) return;
+  schedule::load_calibration(options.cache, calibration);  // Other processes may have added to it.
+  schedule::save_calibration(options.cache, calibration);
+  schedule::trim_history(options.cache);
 }
 
 }  // namespace cyoffload::launch

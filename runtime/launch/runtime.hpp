@@ -39,6 +39,9 @@ struct Runtime {
   // The runtime holds on to `module`, and `module` to the runtime.
   Loaded& load(cyoffload_region& module);
 
+  // Once, and only if the region has enough work to make up for it.
+  void load_history(Loaded& region, const schedule::Demand& demand);
+
   // Saves history, and waits for drivers that are starting. Later launches run on the CPU.
   void shut_down();
   void save_history();
@@ -48,6 +51,8 @@ struct Runtime {
   cpu::Pool pool;
   Fleet fleet;
   Storages storages;
+  schedule::Calibration calibration;
+  std::atomic<bool> calibration_loaded = false;
   std::vector<std::unique_ptr<Loaded>> regions;
   std::atomic<bool> warned = false;  // Of a mistake that could not be raised.
   Background background{pool};       // Last, as its job uses the rest.

@@ -17,14 +17,22 @@ inline void fold_state(const ir::Region& region, const ir::Value* state,
   ir::execute(region.merge, variables);
 }
 
-// The variables before any iteration has run.
-inline std::vector<ir::Value> starting_variables(const ir::Region& region,
-                                                 const ir::Value* arguments) {
-  std::vector<ir::Value> variables = ir::initial_values(region, arguments);
+// Sets the variables as they are before any iteration has run.
+inline void start_variables(const ir::Region& region, const ir::Value* arguments,
+                            std::span<ir::Value> variables) {
+  for (size_t id = 0; id < variables.size(); ++id) {
+    if (region.variables[id].in) variables[id] = *arguments++;
+  }
   for (const ir::State& state : region.state) {
     if (!region.variables[state.var].in)
       variables[state.var] = ir::evaluate(state.identity, variables);
   }
+}
+
+inline std::vector<ir::Value> starting_variables(const ir::Region& region,
+                                                 const ir::Value* arguments) {
+  std::vector<ir::Value> variables(region.variables.size());
+  start_variables(region, arguments, variables);
   return variables;
 }
 

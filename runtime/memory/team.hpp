@@ -23,7 +23,7 @@ struct Team {
     if (seats > 1) seats = std::min(seats, pool->limit());
     if (seats <= 1) return work(0);
     pool->for_each(
-        seats, seats, [&](int64_t seat, int) { work(static_cast<int>(seat)); }, openmp);
+        seats, seats, [&](int64_t seat, int) { work(static_cast<int>(seat)); }, openmp, cap);
   }
 };
 

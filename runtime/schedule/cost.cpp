@@ -7,28 +7,47 @@ namespace cyoffload::schedule {
 namespace {
 
 constexpr double kCoreHertz = 3e9;
-constexpr double kCoreBytes = 12e9;      // What one core streams in a second.
-constexpr double kHostBytes = 80e9;      // What all of them do.
+constexpr double kCachedBytes = 1e6;     // What a core keeps from one launch to the next.
+constexpr double kCacheBytes = 60e9;     // What it streams from there in a second.
+constexpr double kCoreBytes = 15e9;      // What it streams from memory.
+constexpr double kHostBytes = 90e9;      // What all of them do.
 constexpr double kStagingBytes = 8e9;    // What one thread copies into pinned memory.
-constexpr double kWakeSeconds = 4e-6;    // To set threads going and wait for them.
 constexpr double kLaunchSeconds = 5e-5;  // An upload, a kernel and a download, all empty.
+constexpr double kEntrySeconds = 5e-8;   // From the module to our code.
+
+// To set threads going and wait for them.
+constexpr double kWakeSeconds = 1e-6, kWakeSecondsForEach = 2e-7;
+
+// To allocate, clear and merge one element of a thread's copy.
+constexpr double kCyclesPerCopiedElement = 10;
+
+// Transfers and kernels run side by side, in pieces.
+constexpr double kPiecesInTurn = 0.25;
 
 // Start-up takes one thread from the CPU's work. However many there are, it may also delay exit.
 constexpr double kLeastStartShare = 1.0 / 8;
 
-double host_seconds(const Demand& demand, double gain, int threads) {
+Terms host_terms(const Demand& demand, double gain, int threads) {
   const double busy = std::clamp<double>(static_cast<double>(demand.trips), 1, threads);
-  const double arithmetic = demand.cycles / (kCoreHertz * gain * busy);
-  const double memory = demand.bytes / std::min(kHostBytes, kCoreBytes * busy);
-  return std::max(arithmetic, memory) + (threads > 1 ? kWakeSeconds : 0);
+  const double uncached = std::max(demand.bytes - kCachedBytes * busy, 0.0);
+  return {{threads > 1 ? kWakeSeconds + threads * kWakeSecondsForEach : 0,
+           demand.bytes / (kCacheBytes * busy) + uncached / std::min(kHostBytes, kCoreBytes * busy),
+           demand.cycles / (kCoreHertz * gain * busy)}};
 }
 
 double known_or(double value, double guess) { return value > 0 ? value : guess; }
 
-// Two jobs that run side by side, in pieces.
-double overlapped(double a, double b) { return std::max(a, b) + 0.25 * std::min(a, b); }
-
 }  // namespace
+
+Demand scaled(Demand demand, double factor) {
+  demand.cycles *= factor;
+  return demand;
+}
+
+double Terms::seconds() const {
+  const auto [shorter, longer] = std::minmax(each[Moving], each[Computing]);
+  return each[Fixed] + longer + in_turn * shorter;
+}
 
 Card card_of(const device::Info& info) {
   // OpenCL does not say how wide a compute unit is: 8 lanes at Intel, 64 at AMD.
@@ -55,12 +74,30 @@ double start_cost(int threads, bool started, int kernels) {
   return share * (kernels * kBuildSeconds + (started ? 0 : kStartSeconds));
 }
 
-double cpu_seconds(const Demand& demand) {
-  return std::min(host_seconds(demand, demand.vector_gain, 1),
-                  host_seconds(demand, demand.vector_gain, demand.threads));
+Terms cpu_terms(const Demand& demand, int threads) {
+  Terms terms = host_terms(demand, demand.vector_gain, threads);
+  terms.each[Terms::Fixed] += kEntrySeconds;
+  if (threads > 1) {
+    terms.each[Terms::Fixed] += demand.copied_elements * kCyclesPerCopiedElement / kCoreHertz;
+  }
+  return terms;
 }
 
-double stock_seconds(const Demand& demand) { return host_seconds(demand, 1, demand.stock_threads); }
+Terms stock_terms(const Demand& demand, int threads) { return host_terms(demand, 1, threads); }
+
+Terms device_terms(const Demand& demand, const Card& card, const Fit& fit) {
+  return {{kLaunchSeconds, transfer_seconds(card, fit, demand.threads),
+           kernel_seconds(demand, card, fit)},
+          kPiecesInTurn};
+}
+
+double cpu_seconds(const Demand& demand) {
+  return std::min(cpu_terms(demand, 1).seconds(), cpu_terms(demand, demand.threads).seconds());
+}
+
+double stock_seconds(const Demand& demand) {
+  return stock_terms(demand, demand.stock_threads).seconds();
+}
 
 double kernel_seconds(const Demand& demand, const Card& card, const Fit& fit) {
   const double peak = demand.uses_doubles ? card.double_cycles : card.float_cycles;
@@ -69,12 +106,12 @@ double kernel_seconds(const Demand& demand, const Card& card, const Fit& fit) {
 }
 
 double device_seconds(const Demand& demand, const Card& card, const Fit& fit) {
-  return kLaunchSeconds +
-         overlapped(transfer_seconds(card, fit, demand.threads), kernel_seconds(demand, card, fit));
+  return device_terms(demand, card, fit).seconds();
 }
 
 double transfer_seconds(const Card& card, const Fit& fit, int threads) {
-  const double bus = overlapped(fit.bytes_to_device, fit.bytes_to_host) / card.transfer_bytes;
+  const auto [less, more] = std::minmax(fit.bytes_to_device, fit.bytes_to_host);
+  const double bus = (more + kPiecesInTurn * less) / card.transfer_bytes;
   const double staging = (fit.bytes_to_device + fit.bytes_to_host) / (kStagingBytes * threads);
   return std::max(bus, staging);
 }

@@ -1,11 +1,15 @@
 // What a launch should take on each kind of hardware, before anything has been measured.
 #pragma once
 
+#include <array>
 #include <cstdint>
 
 #include "device/device.hpp"
 
 namespace cyoffload::schedule {
+
+// Names where a launch ran. It is the same in every process.
+using Place = uint64_t;
 
 // What one launch asks for.
 struct Demand {
@@ -16,10 +20,26 @@ struct Demand {
   bool uneven = false;     // Iterations differ in cost, or may.
   bool scattered = false;  // Data picks some addresses, so cache misses may take most of its time.
   bool uses_doubles = false;
-  bool order_matters = false;  // It has a float reduction, whose bits depend on how it is cut up.
-  double vector_gain = 1;      // Of our CPU code over the original loop.
-  int threads = 1;             // That our code may use.
-  int stock_threads = 1;       // That the original loop may safely use.
+  bool order_matters = false;   // It has a float reduction, whose bits depend on how it is cut up.
+  double vector_gain = 1;       // Of our CPU code over the original loop.
+  int threads = 1;              // That our code may use.
+  int stock_threads = 1;        // That the original loop may safely use.
+  double copied_elements = 0;   // That each of our threads accumulates apart, and that are merged.
+  bool threads_matter = false;  // They are floats, so the number of threads shows in the result.
+};
+
+// With that many times the arithmetic.
+Demand scaled(Demand demand, double factor);
+
+// The parts of a launch's time, in seconds.
+struct Terms {
+  enum { Fixed, Moving, Computing };
+  static constexpr size_t kCount = 3;
+
+  std::array<double, kCount> each{};
+  double in_turn = 0;  // The share of the shorter of the last two that the longer does not hide.
+
+  double seconds() const;
 };
 
 // The speeds of a GPU, each per second.
@@ -52,6 +72,10 @@ inline constexpr double kListingSeconds = 0.02;
 
 // What the CPU's work loses while the background makes a GPU ready.
 double start_cost(int threads, bool started, int kernels);
+
+Terms cpu_terms(const Demand& demand, int threads);
+Terms stock_terms(const Demand& demand, int threads);
+Terms device_terms(const Demand& demand, const Card& card, const Fit& fit);
 
 double cpu_seconds(const Demand& demand);
 double stock_seconds(const Demand& demand);

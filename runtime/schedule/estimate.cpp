@@ -2,66 +2,103 @@
 
 #include <algorithm>
 
+#include "schedule/ways.hpp"
+
 namespace cyoffload::schedule {
 namespace {
 
 // How many times faster than the model a place may turn out to be.
 constexpr double kHostDoubt = 3;
-constexpr double kDeviceDoubt = 1.5;
+constexpr double kDeviceDoubt = 2;
 
 // One launch that took longer than this, against the model, was probably held up.
 constexpr double kBelievableRatio = 10;
 
-// The share of a region's time that tries may lose: to learn a place, and to see if it has changed.
+// The share of a region's time that tries may lose: to learn a place, to see if one that has been
+// faster is so again, and to see if any other has changed.
 constexpr double kLearningShare = 0.05;
-constexpr double kRetryShare = 0.02;
+constexpr double kRetryShare = 0.015;
+constexpr double kChangeShare = 0.002;
+// For the first trial of a place that was the best a moment ago. A hiccup may have unseated it.
+constexpr double kComebackShare = 0.2;
+
+// As if each size had already run this long, so that short launches settle within a few dozen.
+constexpr double kHeadStartSeconds = 1e-3;
+
+// What the first lap of a trial may lose to cold caches, and to threads that must wake or start.
+constexpr double kColdSeconds = 2e-3;
 
 // What a device's first launch may spend on allocating its pools and raising its clocks.
 constexpr double kWarmUpSeconds = 0.25;
 
-}  // namespace
-
-bool Estimate::worth_a_try(double best) const {
-  // Even a try that loses nothing disturbs the caches.
-  const double loss = std::max(expected - best, 0.2 * best);
-  return hoped < 0.9 * best && loss <= waited * (samples < 2 ? kLearningShare : kRetryShare);
+// Even a try that loses nothing disturbs the caches.
+double loss_of_a_try(const Estimate& estimate, double best) {
+  return std::max(estimate.expected - best, 0.2 * best);
 }
 
-Estimate Estimator::estimate(Place place, double modelled, double guess, double doubt) const {
-  const Forecast forecast = experience_->forecast(place, size_);
-  const double expected = forecast.informed ? modelled * forecast.ratio : guess;
-  double hoped = forecast.informed ? modelled * forecast.best_ratio : guess;
-  if (forecast.samples < 2) hoped /= doubt;
-  return {place, modelled, expected, hoped, forecast.samples, forecast.waited};
+bool promising(double seconds, double best) { return seconds < 0.9 * best; }
+
+double allowance(const Forecast& record) {
+  return record.samples < 2 ? kLearningShare * (record.waited + kHeadStartSeconds)
+                            : kRetryShare * record.waited;
+}
+
+}  // namespace
+
+bool Estimate::on_trial(double best) const {
+  const Trial& trial = record.trial;
+  return trial.place == place &&
+         trial.latest_seconds < 2 * best + (trial.laps == 1 ? kColdSeconds : 0);
+}
+
+bool Estimate::worth_a_try(double best) const {
+  return promising(hoped, best) && loss_of_a_try(*this, best) <= allowance(record);
+}
+
+bool Estimator::tries(const Estimate& estimate, double best, bool for_change) const {
+  if (estimate.on_trial(best)) return true;
+  const Forecast& record = estimate.record;
+  double allowed = for_change ? kChangeShare * record.waited : 0;
+  if (promising(estimate.hoped, best)) allowed = allowance(record);
+  if (record.samples > 2 && record.trials == 0 &&
+      promising(estimate.modelled * record.best_ratio, best)) {
+    allowed = kComebackShare * record.waited;
+  }
+  const double most_laps = estimate.expected < 2 * best ? Trial::kLaps : 2;
+  const double laps = std::clamp(Trial::kLongestSeconds / estimate.expected, 1.0, most_laps);
+  if (laps * loss_of_a_try(estimate, best) > allowed) return false;
+  experience_->begin_trial(estimate.place, size_);
+  return true;
+}
+
+Estimate Estimator::at(Place place, double modelled, double guess, double doubt) const {
+  const Forecast record = experience_->forecast(place, size_);
+  const double expected = record.informed ? modelled * record.ratio : guess;
+  double hoped = record.informed ? modelled * record.best_ratio : guess;
+  if (record.samples < 2) hoped /= doubt;
+  return {place, modelled, expected, hoped, record};
 }
 
 Estimate Estimator::at(Place place, double modelled) const {
-  Estimate result = estimate(place, modelled, modelled, kHostDoubt);
-  if (result.samples < 2 && !demand_.depends_on_data) {
+  Estimate result = at(place, modelled, modelled, kHostDoubt);
+  if (result.record.samples < 2 && !demand_.depends_on_data) {
     result.expected = std::min(result.expected, kBelievableRatio * modelled);
   }
   return result;
 }
 
-Estimate Estimator::on_cpu() const { return at(cpu_place(demand_.threads), cpu_seconds(demand_)); }
-
-Estimate Estimator::as_stock(const Estimate& cpu) const {
-  // What the model gets wrong about one loop on this host, it gets wrong about the other too.
-  const double modelled = stock_seconds(demand_);
-  const double guess = modelled * cpu.expected / cpu.modelled;
-  // Our code may have gained nothing at all from vectors, or from threads.
-  return estimate(stock_place(demand_.stock_threads), modelled, guess, 2 * kHostDoubt);
-}
+Estimate Estimator::on_cpu() const { return Ways(*this, Ways::OnlyOurs).ours(); }
 
 Estimate Estimator::on_device(Place place, const Card& card, const Fit& fit,
                               const Estimate& cpu) const {
-  // Only the CPU's time tells how much work the data really asks for.
-  Demand real = demand_;
-  if (real.depends_on_data) real.cycles *= cpu.expected / cpu.modelled;
-  const double guess = device_seconds(real, card, fit);
-  Estimate result = estimate(place, device_seconds(demand_, card, fit), guess, kDeviceDoubt);
+  const Demand real = demand_.depends_on_data ? scaled(demand_, work_shown(cpu)) : demand_;
+  const Terms terms = device_terms(demand_, card, fit);
+  const Terms likely = device_terms(real, card, fit);
+  Estimate result =
+      at(place, terms.seconds(), experience_->calibrated(place, likely).seconds(), kDeviceDoubt);
   // It may have been busy every time that it was measured.
-  result.hoped = std::min(result.hoped, guess);
+  result.hoped = std::min(result.hoped, likely.seconds());
+  result.terms = terms;
   return result;
 }
 
@@ -71,7 +108,17 @@ void Estimator::learn(const Estimate& estimate, int64_t iterations, double secon
   const double share = static_cast<double>(iterations) / static_cast<double>(demand_.trips);
   const double warm =
       cold ? std::clamp(estimate.expected * share, seconds - kWarmUpSeconds, seconds) : seconds;
-  experience_->learn(estimate.place, size_, warm / (estimate.modelled * share), seconds);
+  const double typical =
+      experience_->learn(estimate.place, size_, warm / (estimate.modelled * share), seconds);
+  // Where data decides the work or the addresses, the loop says more than the machine.
+  if (typical > 0 && estimate.terms.seconds() > 0 && !demand_.depends_on_data &&
+      !demand_.scattered) {
+    experience_->calibrate(estimate.place, estimate.terms, typical * estimate.modelled);
+  }
+}
+
+void Estimator::count(const Estimate& estimate, int launches) const {
+  experience_->spend(estimate.place, size_, launches * estimate.expected);
 }
 
 }  // namespace cyoffload::schedule

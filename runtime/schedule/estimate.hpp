@@ -1,4 +1,4 @@
-// Joins the cost model and a region's experience.
+// Joins the cost model, the machine's calibration and a region's experience.
 #pragma once
 
 #include "schedule/cost.hpp"
@@ -12,11 +12,14 @@ struct Estimate {
   double modelled = 0;
   double expected = 0;
   double hoped = 0;  // If all that is unknown, or was in the way last time, goes well.
-  int samples = 0;
-  double waited = 0;
+  Forecast record;
+  Terms terms;  // Of `modelled`, if measuring it says something about the machine.
 
-  // Whether to run here although the best place takes only `best`. What such tries lose is held to
-  // a small share of the time spent.
+  bool measured() const { return record.samples > 0; }
+  bool on_trial(double best) const;
+
+  // Whether to run here once although the best place takes only `best`. What such tries lose is
+  // held to a small share of the time spent.
   bool worth_a_try(double best) const;
 };
 
@@ -28,17 +31,22 @@ class Estimator {
   Experience& experience() const { return *experience_; }
   const Demand& demand() const { return demand_; }
 
-  Estimate at(Place place, double modelled) const;  // On the host.
-  Estimate on_cpu() const;
-  Estimate as_stock(const Estimate& cpu) const;
+  // `guess` stands in until that place has been measured. It may be `doubt` times too high.
+  Estimate at(Place place, double modelled, double guess, double doubt) const;
+  Estimate at(Place place, double modelled) const;
+  Estimate on_cpu() const;  // Our code, on one thread or on all, whichever is faster.
   Estimate on_device(Place place, const Card& card, const Fit& fit, const Estimate& cpu) const;
+
+  // Whether this launch is a lap of a trial at that place, which may begin with it. `for_change`:
+  // it has never looked faster than `best`, so it is due only when very much time has passed.
+  bool tries(const Estimate& estimate, double best, bool for_change = false) const;
 
   // `iterations` took `seconds`. `cold`: they were the first that this process ran on that device.
   void learn(const Estimate& estimate, int64_t iterations, double seconds, bool cold = false) const;
+  // So many launches ran there untimed.
+  void count(const Estimate& estimate, int launches) const;
 
  private:
-  Estimate estimate(Place place, double modelled, double guess, double doubt) const;
-
   Experience* experience_;
   Demand demand_;
   int size_;

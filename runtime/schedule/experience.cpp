@@ -37,23 +37,32 @@ const Experience::Timing* Experience::find(Place place, int size) const {
 
 Forecast Experience::forecast(Place place, int size) const {
   const auto lock = lock_books();
-  const auto entry = sizes_.find(size);
-  const double clock = entry == sizes_.end() ? 0 : entry->second.clock;
-  if (const Timing* timing = find(place, size)) {
-    return {timing->typical(), timing->best, timing->samples, true, clock - timing->tried_at};
+  Forecast forecast;
+  if (const auto entry = sizes_.find(size); entry != sizes_.end()) {
+    forecast.waited = entry->second.clock;
+    forecast.trial = entry->second.trial;
   }
-  for (int distance = 1; distance <= kFurthestSize; ++distance) {
-    for (const int near : {size + distance, size - distance}) {
-      if (const Timing* timing = find(place, near)) {
-        return {timing->typical(), timing->best, 0, true, clock};
-      }
-    }
+  const Timing* timing = find(place, size);
+  if (timing) {
+    forecast.worst_ratio = timing->worst;
+    forecast.samples = timing->samples;
+    forecast.waited -= timing->tried_at;
+    forecast.trials = timing->trials;
   }
-  return {.waited = clock};
+  for (int distance = 1; !timing && distance <= kFurthestSize; ++distance) {
+    timing = find(place, size + distance);
+    if (!timing) timing = find(place, size - distance);
+  }
+  if (timing) {
+    forecast.ratio = timing->typical();
+    forecast.best_ratio = timing->best;
+    forecast.informed = true;
+  }
+  return forecast;
 }
 
-void Experience::learn(Place place, int size, double ratio, double seconds) {
-  if (!std::isfinite(ratio) || ratio <= 0) return;
+double Experience::learn(Place place, int size, double ratio, double seconds) {
+  if (!std::isfinite(ratio) || ratio <= 0) return 0;
   const auto lock = lock_books();
   SizeClass& entry = sizes_[size];
   auto timing = std::ranges::find(entry.timings, place, &Timing::place);
@@ -62,13 +71,48 @@ void Experience::learn(Place place, int size, double ratio, double seconds) {
   }
   ledger_.spent += seconds;
   entry.clock += seconds;
+  entry.count_lap(*timing, seconds);
   // What was measured long ago must not outvote a fresh try that went well.
   const bool stale = entry.clock - timing->tried_at > 10 * seconds;
   if (stale && timing->samples > 0) timing->latest[0] = std::min(timing->latest[0], ratio);
   timing->latest = {ratio, timing->latest[0], timing->latest[1]};
   timing->best = std::min(timing->best, ratio);
-  timing->samples = std::min(timing->samples + 1, 3);
+  timing->worst = std::max(timing->worst, ratio);
   timing->tried_at = entry.clock;
+  if (timing->samples == 3) return 0;
+  return ++timing->samples > 1 ? timing->typical() : 0;
+}
+
+void Experience::SizeClass::count_lap(Timing& timing, double seconds) {
+  if (trial.place != timing.place) {
+    timing.trials = 0;
+    return;
+  }
+  timing.trials += ++trial.laps == 1;
+  trial.seconds += trial.latest_seconds = seconds;
+  if (trial.laps == Trial::kLaps || trial.seconds > Trial::kLongestSeconds) trial = {};
+}
+
+void Experience::spend(Place place, int size, double seconds) {
+  const auto lock = lock_books();
+  SizeClass& entry = sizes_[size];
+  ledger_.spent += seconds;
+  entry.clock += seconds;
+  const auto timing = std::ranges::find(entry.timings, place, &Timing::place);
+  if (timing != entry.timings.end()) timing->tried_at += seconds;
+}
+
+void Experience::begin_trial(Place place, int size) {
+  const auto lock = lock_books();
+  sizes_[size].trial = {.place = place};
+}
+
+Terms Experience::calibrated(Place place, const Terms& modelled) const {
+  return machine_ ? machine_->corrected(place, modelled) : modelled;
+}
+
+void Experience::calibrate(Place place, const Terms& modelled, double seconds) {
+  if (machine_) machine_->learn(place, region_, modelled, seconds);
 }
 
 Ledger Experience::ledger() const {

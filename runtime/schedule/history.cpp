@@ -12,7 +12,8 @@ namespace cyoffload::schedule {
 namespace {
 
 // The ratios are to the cost model's figures, so raise the number when that changes.
-constexpr const char* kFolder = "history-1";
+constexpr const char* kFolder = "history-2";
+constexpr std::string_view kMachine = "machine";  // No region reads like this.
 constexpr int64_t kMostBytes = 4 << 20;
 
 // GPUs are told apart inside the file, by their places.
@@ -61,6 +62,43 @@ void Experience::recall(std::string_view text) try {
   }
 } catch (const nlohmann::json::exception&) {
   // History only saves time.
+}
+
+std::string Calibration::to_text() const {
+  auto rows = nlohmann::json::array();
+  const auto lock = lock_books();
+  for (const auto& [place, polls] : polls_) {
+    for (size_t term = 0; term < polls.size(); ++term) {
+      for (const auto& [region, factor] : polls[term].votes) {
+        rows.push_back({{"place", place}, {"term", term}, {"region", region}, {"factor", factor}});
+      }
+    }
+  }
+  return rows.dump();
+}
+
+void Calibration::recall(std::string_view text) try {
+  for (const auto& row : nlohmann::json::parse(text)) {
+    const Place place = row.at("place");
+    const size_t term = row.at("term");
+    const Poll::Vote vote{row.at("region"), row.at("factor")};
+    if (term >= Terms::kCount || vote.factor <= 0) continue;
+    const auto lock = lock_books();
+    Poll& poll = polls_[place][term];
+    if (std::ranges::count(poll.votes, vote.region, &Poll::Vote::region) > 0) continue;
+    poll.votes.push_back(vote);
+    poll.count();
+  }
+} catch (const nlohmann::json::exception&) {
+  // It only saves time.
+}
+
+void load_calibration(const std::filesystem::path& cache, Calibration& into) {
+  if (const auto text = device::read_checked(file_of(cache, kMachine))) into.recall(*text);
+}
+
+void save_calibration(const std::filesystem::path& cache, const Calibration& calibration) {
+  device::write_checked(file_of(cache, kMachine), calibration.to_text());
 }
 
 void load_history(const std::filesystem::path& cache, std::string_view region, Experience& into) {

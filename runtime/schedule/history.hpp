@@ -1,4 +1,4 @@
-// Keeps each region's experience on disk, by hardware.
+// Keeps each region's experience and the machine's calibration on disk, by hardware.
 #pragma once
 
 #include <filesystem>
@@ -15,6 +15,9 @@ std::string processor_name();
 void load_history(const std::filesystem::path& cache, std::string_view region, Experience& into);
 void save_history(const std::filesystem::path& cache, std::string_view region,
                   const Experience& experience);
+
+void load_calibration(const std::filesystem::path& cache, Calibration& into);
+void save_calibration(const std::filesystem::path& cache, const Calibration& calibration);
 
 // Bounds the size of all history together.
 void trim_history(const std::filesystem::path& cache);

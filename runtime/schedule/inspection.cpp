@@ -24,10 +24,11 @@ InspectionChoice choose_inspection(const Estimator& estimator, double cycles, bo
     const bool inspects = inspected.modelled < serial.modelled;
     return {inspects, inspects ? inspected : serial};
   }
-  bool inspects = inspected.expected < serial.expected;
-  const Estimate& best = inspects ? inspected : serial;
-  if (may_try && (inspects ? serial : inspected).worth_a_try(best.expected)) inspects = !inspects;
-  return {inspects, inspects ? inspected : serial};
+  const bool faster = inspected.expected < serial.expected;
+  const Estimate& best = faster ? inspected : serial;
+  const Estimate& other = faster ? serial : inspected;
+  if (may_try && other.worth_a_try(best.expected)) return {!faster, other, false};
+  return {faster, best};
 }
 
 bool bounds_pay(const Estimator& estimator, double cycles) {

@@ -7,7 +7,8 @@ namespace cyoffload::schedule {
 
 struct InspectionChoice {
   bool inspects;
-  Estimate estimate;  // To be taught what the whole launch then takes, however it turns out.
+  Estimate estimate;    // To be taught what the whole launch then takes, however it turns out.
+  bool is_best = true;  // Rather than a try.
 };
 
 // For a launch that must otherwise run the original loop on one thread. `may_try`: the slower way

@@ -1,4 +1,5 @@
 runtime_sources += files(
+  'calibration.cpp',
   'cost.cpp',
   'estimate.cpp',
   'experience.cpp',
@@ -7,8 +8,8 @@ runtime_sources += files(
   'inspection.cpp',
   'pin.cpp',
   'plan.cpp',
-  'race.cpp',
   'stay.cpp',
   'trace.cpp',
   'watch.cpp',
+  'ways.cpp',
 )

@@ -10,9 +10,6 @@ namespace {
 
 constexpr double kForever = std::numeric_limits<double>::infinity();
 
-// No GPU returns much sooner.
-constexpr double kShortestForGpu = 1e-4;
-
 // Another place must be this much faster than our CPU code, or noise would decide.
 constexpr double kMargin = 0.95;
 
@@ -28,30 +25,36 @@ constexpr double kPartSeconds = 0.025;
 
 // After this many launches that it would have sped up by so much, a starting GPU is waited for.
 // Where it saves less, memory sets the pace, and the lead over stock is smaller than it seems.
-constexpr int kLaunchesBeforeWaiting = 2;
+constexpr int kLaunchesBeforeWaiting = 1;
 constexpr double kSavingForWaiting = 0.5;
+constexpr double kShareOfLeadForWaiting = 0.75;  // The lead over stock is only the model's.
 
-// A GPU that lost when it was last measured may only have been busy.
-constexpr double kCreditForHope = 0.05;
+// A GPU that lost when it was last measured may only have been busy. One that has not run this
+// loop may be faster than it seems, which costs little to find out once its driver has started.
+constexpr double kCreditForHope = 0.05, kCreditOnceStarted = 0.5;
 
-double saving_by(const Estimate& gpu, double cpu) {
-  const double hope = gpu.samples > 0 ? kCreditForHope * (cpu - gpu.hoped) : 0;
-  return std::max({kMargin * cpu - gpu.expected, hope, 0.0});
+double saving_by(const Estimate& gpu, double cpu, bool started) {
+  // Other regions have found the card slower than the model has it.
+  const bool disappointed = gpu.measured() || gpu.expected > 1.5 * gpu.modelled;
+  const double credit = started && !gpu.measured() ? kCreditOnceStarted
+                        : disappointed             ? kCreditForHope
+                                                   : 0;
+  return std::max({kMargin * cpu - gpu.expected, credit * (cpu - gpu.hoped), 0.0});
 }
 
 }  // namespace
 
-Plan::Plan(const Estimator& estimator, Gpus& gpus, bool may_try_stock)
+Plan::Plan(const Estimator& estimator, Gpus& gpus, bool may_try_ways)
     : estimator_(estimator),
       gpus_(&gpus),
-      may_try_stock_(may_try_stock),
-      cpu_(estimator.on_cpu()) {}
+      may_try_ways_(may_try_ways),
+      ways_(estimator, Ways::All),
+      cpu_(ways_.ours()) {}
 
 Step Plan::next() {
   Prospects prospects = consult_gpus();
   if (const double seconds = prospects.now ? 0 : patience(prospects.saving); seconds > 0) {
     gpus_->wait(seconds);
-    estimator_.experience().book(&Ledger::lead, -seconds);
     prospects = consult_gpus();
   }
   saving_ = prospects.saving;
@@ -59,7 +62,10 @@ Step Plan::next() {
 
   const int64_t end = end_of_part(prospects);
   if (done_ == 0 && end == estimator_.demand().trips) {
-    if (const auto stock = as_stock()) return *stock;
+    const Estimate& way = may_try_ways_ ? ways_.choose(estimator_) : ways_.best();
+    as_stock_ = is_original(way.place);
+    if (as_stock_) return {Step::Where::Stock, -1, end, way};
+    cpu_ = way;
   }
   return {Step::Where::Cpu, -1, end, cpu_};
 }
@@ -76,15 +82,15 @@ void Plan::finish() {
   Experience& experience = estimator_.experience();
   experience.book(&Ledger::debt, -kFittingShare * cpu_.expected);
   if (saving_ <= 0) return;
-  experience.book(&Ledger::missed, saving_ * (1 - share_left()));
-  experience.book(&Ledger::lead, lead_over_stock() * (1 - share_left()));
+  const double share = 1.0 * done_ / estimator_.demand().trips;
+  experience.book(&Ledger::missed, as_stock_ ? saving_ : saving_ * share);
   experience.book(&Ledger::launches, 1);
 }
 
 Plan::Prospects Plan::consult_gpus() {
   const Demand& demand = estimator_.demand();
-  const bool unknown = demand.depends_on_data && cpu_.samples == 0 && done_ == 0;
-  if (only_streams(demand) || (cpu_.expected < kShortestForGpu && !unknown)) return {};
+  const bool unknown = demand.depends_on_data && !cpu_.measured() && done_ == 0;
+  if (only_streams(demand) || (host_seconds() < kShortestForGpu && !unknown)) return {};
   const auto listed = gpus_->listed();
   gpus_in_play_ = !listed || !listed->empty();
   if (!listed) return before_listing();
@@ -99,7 +105,7 @@ Plan::Prospects Plan::consult_gpus() {
 
 Plan::Prospects Plan::before_listing() {
   const Estimate gpu = estimator_.on_device(0, kFastCard, best_fit(estimator_.demand()), cpu_);
-  const double saving = saving_by(gpu, cpu_.expected);
+  const double saving = saving_by(gpu, host_seconds(), false);
   if (repays(saving, kListingSeconds) && !gpus_->working()) {
     gpus_->list([plan = *this](Gpus& gpus) { return plan.compare(gpus, *gpus.listed()).to_start; });
   }
@@ -118,20 +124,22 @@ Plan::Prospects Plan::compare(Gpus& gpus, std::span<const Gpu> listed) const {
   }
 
   Prospects prospects;
-  double best = kMargin * cpu_.expected;
+  double best = kMargin * host_seconds();
   for (const auto& [step, standing] : options) {
     if (!standing.ready || step.estimate.expected >= best) continue;
     prospects.now = step;
     best = step.estimate.expected;
   }
-  if (prospects.now && done_ == 0 && cpu_.worth_a_try(best)) return {};
+  if (prospects.now && done_ == 0 && estimator_.tries(ways_.best(), best)) return {};
 
   for (const auto& [step, standing] : options) {
     if (standing.ready) {
-      if (done_ == 0 && step.estimate.worth_a_try(best)) prospects.now = step;
+      const bool is_best = prospects.now && prospects.now->gpu == step.gpu;
+      if (done_ == 0 && !is_best && estimator_.tries(step.estimate, best)) return {step};
       continue;
     }
-    const double saving = saving_by(step.estimate, prospects.now ? best : cpu_.expected);
+    const double saving =
+        saving_by(step.estimate, prospects.now ? best : host_seconds(), standing.started);
     if (saving <= prospects.saving) continue;
     const double cost = start_cost(demand.threads, standing.started, 1);
     prospects.saving = saving;
@@ -157,7 +165,7 @@ std::optional<Standing> Plan::standing(Gpus& gpus, int index, const Gpu& gpu) co
 // In sight are the savings missed so far, those on the rest of this launch, and one more launch.
 bool Plan::repays(double saving, double cost) const {
   // An unmeasured launch that can be timed on its first part should be.
-  if (saving <= 0 || (done_ == 0 && cpu_.samples == 0 && can_split())) return false;
+  if (saving <= 0 || (done_ == 0 && !cpu_.measured() && can_split())) return false;
   return estimator_.experience().ledger().missed + 2 * saving >= cost;
 }
 
@@ -167,27 +175,13 @@ double Plan::patience(double saving) const {
   // It could not move once it had begun.
   if (!can_split() && saving > 3 * (kStartSeconds + kBuildSeconds)) return saving / 2;
   // A few calls should be enough to reach full speed, but not at the price of falling behind stock.
-  const Ledger ledger = estimator_.experience().ledger();
-  if (ledger.launches < kLaunchesBeforeWaiting) return 0;
-  return std::min(ledger.lead + lead_over_stock(), 2 * (kStartSeconds + kBuildSeconds));
+  if (estimator_.experience().ledger().launches < kLaunchesBeforeWaiting) return 0;
+  const double lead = cpu_.expected * (estimator_.demand().vector_gain - 1);
+  return std::min(kShareOfLeadForWaiting * lead, 2 * (kStartSeconds + kBuildSeconds));
 }
 
-double Plan::lead_over_stock() const {
-  // Stock Cython may use threads where we would not let it.
-  const double gain = estimator_.demand().vector_gain;
-  return cpu_.expected * (gain - 1);
-}
-
-std::optional<Step> Plan::as_stock() const {
-  const Demand& demand = estimator_.demand();
-  if (demand.order_matters || cpu_.samples < 2) return std::nullopt;
-  const Estimate stock = estimator_.as_stock(cpu_);
-  const bool faster = stock.samples > 0 && stock.expected < kMargin * cpu_.expected;
-  const bool chosen = faster ? !cpu_.worth_a_try(stock.expected)
-                             : may_try_stock_ && stock.worth_a_try(cpu_.expected);
-  if (!chosen) return std::nullopt;
-  return Step{Step::Where::Stock, -1, demand.trips, stock};
-}
+// Once a launch has begun, only our code can go on with it.
+double Plan::host_seconds() const { return done_ == 0 ? ways_.best().expected : cpu_.expected; }
 
 // A launch is cut only while there is something to find out, as each cut makes threads wait.
 int64_t Plan::end_of_part(const Prospects& prospects) const {
@@ -199,14 +193,14 @@ int64_t Plan::end_of_part(const Prospects& prospects) const {
   const bool long_launch = in_one_part < demand.trips;
   const bool awaiting = prospects.saving > 0 && gpus_->working();
   double size = kForever;
-  if (done_ == 0 && cpu_.samples == 0) {
+  if (done_ == 0 && !cpu_.measured()) {
     if (demand.depends_on_data || prospects.saving > kListingSeconds / 4) {
       size = demand.trips / kFirstPartDivisor;
       if (long_launch) size = std::min(size, in_one_part);
     }
   } else if (awaiting) {
     size = in_one_part;
-  } else if (demand.uneven && (long_launch || cpu_.samples == 0)) {
+  } else if (demand.uneven && (long_launch || !cpu_.measured())) {
     size = std::max(3.0 * done_, 1.0 * demand.trips / kFirstPartDivisor);
   }
   size = std::max(1.0, std::floor(size / smallest_part())) * smallest_part();
@@ -219,7 +213,5 @@ int64_t Plan::smallest_part() const { return 32 * estimator_.demand().threads; }
 bool Plan::can_split() const {
   return !estimator_.demand().order_matters && estimator_.demand().trips >= 8 * smallest_part();
 }
-
-double Plan::share_left() const { return 1 - 1.0 * done_ / estimator_.demand().trips; }
 
 }  // namespace cyoffload::schedule

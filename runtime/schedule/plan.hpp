@@ -5,8 +5,12 @@
 
 #include "schedule/estimate.hpp"
 #include "schedule/gpus.hpp"
+#include "schedule/ways.hpp"
 
 namespace cyoffload::schedule {
+
+// No GPU returns much sooner.
+inline constexpr double kShortestForGpu = 5e-5;
 
 // Where the next iterations run.
 struct Step {
@@ -21,8 +25,10 @@ struct Step {
 // the CPU to `ran_on_cpu`, and teach the estimator what any other took.
 class Plan {
  public:
-  // `may_try_stock`: the original loop may run only to be measured.
-  Plan(const Estimator& estimator, Gpus& gpus, bool may_try_stock);
+  // `may_try_ways`: the host may take a slower way only to measure it.
+  Plan(const Estimator& estimator, Gpus& gpus, bool may_try_ways);
+
+  const Ways& ways() const { return ways_; }
 
   Step next();
   void ran_on_cpu(int64_t end, double seconds);
@@ -42,21 +48,20 @@ class Plan {
   std::optional<Standing> standing(Gpus& gpus, int index, const Gpu& gpu) const;
   bool repays(double saving, double cost) const;
   double patience(double saving) const;
-  double lead_over_stock() const;
-  std::optional<Step> as_stock() const;
+  double host_seconds() const;
   int64_t end_of_part(const Prospects& prospects) const;
   int64_t smallest_part() const;
   bool can_split() const;
-  double share_left() const;
 
   Estimator estimator_;
   Gpus* gpus_;
-  bool may_try_stock_;
+  bool may_try_ways_;
+  Ways ways_;
   Estimate cpu_;  // `expected` follows the pace of the latest part.
   int64_t done_ = 0;
   double cpu_seconds_ = 0;
   double saving_ = 0;
-  bool gpus_in_play_ = false;
+  bool gpus_in_play_ = false, as_stock_ = false;
 };
 
 }  // namespace cyoffload::schedule

@@ -13,10 +13,14 @@ constexpr double kMargin = 0.9;
 
 Estimate estimate_on(const Gpu& gpu, double parallelism, const Stay& stay,
                      const Estimator& estimator) {
-  const double modelled = stay.modelled(gpu.card, parallelism);
+  const Terms terms = stay.terms(gpu.card, parallelism);
+  const double modelled = terms.seconds();
   Estimate estimate = estimator.at(resident_place(gpu.place), modelled);
+  if (!estimate.record.informed) {
+    estimate.expected = estimator.experience().calibrated(gpu.place, terms).seconds();
+  }
   // It may have been busy every time that it was measured.
-  estimate.hoped = estimate.samples > 0 ? std::min(estimate.hoped, modelled) : estimate.expected;
+  estimate.hoped = estimate.measured() ? std::min(estimate.hoped, modelled) : estimate.expected;
   return estimate;
 }
 
@@ -63,18 +67,18 @@ Comparison compare(const Stay& stay, const Estimator& estimator, Gpus& gpus) {
 
 }  // namespace
 
-double Stay::modelled(const Card& card, double parallelism) const {
+Terms Stay::terms(const Card& card, double parallelism) const {
   // Only the time so far tells how much work the data really asks for.
   Demand real = round;
   if (real.depends_on_data) real.cycles *= apart_seconds / cpu_seconds(round);
   const double kernels = kernel_seconds(real, card, {.parallelism = parallelism});
-  return kSettlingSeconds + transfer_seconds(card, {.bytes_to_device = bytes}, round.threads) +
-         rounds * (launches * kQueuedSeconds + kernels) +
-         transfer_seconds(card, {.bytes_to_host = bytes_written}, round.threads);
+  const double transfers = transfer_seconds(card, {.bytes_to_device = bytes}, round.threads) +
+                           transfer_seconds(card, {.bytes_to_host = bytes_written}, round.threads);
+  return {{kSettlingSeconds + rounds * launches * kQueuedSeconds, transfers, rounds * kernels}, 1};
 }
 
 Choice choose_stay(const Stay& stay, const Estimator& estimator, Gpus& gpus) {
-  const double at_most = to_beat(stay) - stay.modelled(kFastCard, kUnlimited);
+  const double at_most = to_beat(stay) - stay.terms(kFastCard, kUnlimited).seconds();
   if (at_most <= 0) return {};
   if (!gpus.listed()) {
     if (repays(estimator, at_most, kListingSeconds) && !gpus.working()) {

@@ -15,7 +15,7 @@ struct Stay {
   double apart_seconds = 0;             // What a round took with each launch placed by itself.
   double bytes = 0, bytes_written = 0;  // Of the arrays, each counted once.
 
-  double modelled(const Card& card, double parallelism) const;
+  Terms terms(const Card& card, double parallelism) const;
 };
 
 struct Choice {

@@ -1,5 +1,7 @@
 """Import, fork, signals, exit and the cache folder."""
 
+import os
+
 import pytest
 
 ON_OPENCL = """
@@ -71,6 +73,19 @@ def test_threadpoolctl_limits_the_threads(python, order):
     assert (threads_after_a_launch() > before) == (pool["num_threads"] > 1)
     """
     python(code, imports=False)
+
+
+def test_threads_do_not_pile_onto_the_core_that_openmp_bound(python):
+    code = f"""
+    assert len(os.sched_getaffinity(0)) == 1
+    before = set(os.listdir("/proc/self/task"))
+    with cyoffload.device("cpu"):
+        loops.relax(np.zeros(10_000), 300)
+    workers = [int(thread) for thread in set(os.listdir("/proc/self/task")) - before]
+    assert workers
+    assert all(os.sched_getaffinity(worker) == {os.sched_getaffinity(0)} for worker in workers)
+    """
+    python(code, OMP_PROC_BIND="true", OMP_NUM_THREADS="2")
 
 
 def test_a_forked_child_computes_on_the_cpu(python):
@@ -159,7 +174,7 @@ def test_a_damaged_cache_costs_only_time(python, tmp_path):
     cache = tmp_path / "cache"
     python(code, CYOFFLOAD_CACHE_DIR=str(cache))
     files = [path for path in cache.rglob("*") if path.is_file()]
-    assert {"drivers", "history-1"} <= {path.parent.name for path in files}
+    assert {"drivers", "history-2"} <= {path.parent.name for path in files}
     assert all(path.stat().st_mode & 0o077 == 0 for path in [cache, *files])
     for path in files:
         path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])

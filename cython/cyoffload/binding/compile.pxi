@@ -20,6 +20,7 @@ cdef extern from "compile/module.hpp" namespace "cyoffload::compile" nogil:
     cdef cppclass Source:
         string symbol, file, function, pin, ir, reason
         int line
+        bint own_scratch
 
     cdef cppclass BuiltRegion:
         string code, reason
@@ -50,7 +51,7 @@ def math_functions():
     }
 
 
-def build_region(*, symbol, file, function, int line, pin="", ir="", reason=""):
+def build_region(*, symbol, file, function, int line, pin="", ir="", reason="", own_scratch=False):
     """The C code for one region, with the fields of `compile::BuiltRegion`."""
     cdef Source source
     source.symbol = encoded(symbol)
@@ -60,6 +61,7 @@ def build_region(*, symbol, file, function, int line, pin="", ir="", reason=""):
     source.pin = encoded(pin)
     source.ir = encoded(ir)
     source.reason = encoded(reason)
+    source.own_scratch = own_scratch
     cdef BuiltRegion built = c_build_region(source)
     return {
         "code": decoded(built.code),

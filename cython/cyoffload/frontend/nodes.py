@@ -1,21 +1,26 @@
 """Cython's parallel statements, with a launch in front of each loop."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
 from Cython.Compiler import ExprNodes, Nodes
 
+from .blocks import can_start_over, has_thread_state
 from .launch import CALL, OUTCOME, Launch
-from .regions import Region, has_thread_state
+from .regions import Region
 from .scope_nodes import repeats
+from .tree import walk
+
+_BLOCK_CALL, _AS_WRITTEN = "__pyx_offload_block_call", "__pyx_offload_as_written"
+_HAS_OPENMP = "__pyx_offload_has_openmp"
 
 
 def attach(regions: list[Region]) -> None:
     """Changes the tree so that it writes a launch for each region."""
     single = {region.block for region in regions if region.is_taken} - {None}
     for block in single:
-        block.__class__ = SingleBlock
+        block.__class__, block.may_start_over = SingleBlock, can_start_over(block)
     for region in regions:
         loop = region.site.node
         loop.__class__, loop.region = LaunchedRange, region
@@ -50,8 +55,30 @@ def _labels(code: Any, labels: tuple[Any, ...]) -> Iterator[None]:
     code.set_all_labels(saved)
 
 
+@contextmanager
+def _finishing(code: Any, outer: tuple[Any, ...], finish: Callable[[], None]) -> Iterator[None]:
+    """Has `finish` written on each way out. A jump then goes on to its label in `outer`."""
+    own = tuple(label and code.new_label("offload") for label in outer)
+    with _labels(code, own):
+        yield
+    finish()
+    for label, destination in zip(own, outer, strict=True):
+        if code.label_used(label):
+            code.putln("if (0) {")
+            code.put_label(label)
+            finish()
+            code.put_goto(destination)
+            code.putln("}")
+
+
 class SingleBlock(Nodes.ParallelWithBlockNode):
-    """A `with parallel():` block that runs once, as without OpenMP. Each loop in it is a region."""
+    """A `with parallel():` block that runs once, as without OpenMP. Each loop in it is a region.
+
+    If its threads have state, no loop can have a team of its own. So the block is also kept as it
+    was written, for when it is pinned off or its loop is left to OpenMP.
+    """
+
+    may_start_over: bool
 
     def release(self, loop: Any) -> None:
         """Makes a loop of this block stand alone, with its own team if it is left to Cython."""
@@ -60,19 +87,60 @@ class SingleBlock(Nodes.ParallelWithBlockNode):
             setattr(loop, option, ExprNodes.CloneNode(getattr(self, option)))
 
     def generate_execution_code(self, code: Any) -> None:
+        if not has_thread_state(self):
+            self._generate_once(code)
+            return
+        loops = [node for node in walk(self.body) if isinstance(node, LaunchedRange)]
+        loops.sort(key=lambda loop: loop.pos[1:])
+        code.begin_block()
+        self._ask(code, [loop.region.symbol for loop in loops])
+        finish = f"{loops[0].region.symbol}_finish(&{_BLOCK_CALL});"
+        with _finishing(code, code.get_all_labels(), lambda: code.putln(finish)):
+            loops[0].starts_block_over = self.may_start_over
+            code.putln(f"if (!{_AS_WRITTEN}) {{")
+            with _without_openmp(code):
+                self._generate_once(code)
+            code.putln("}")
+            code.putln(f"if ({_HAS_OPENMP} && {_AS_WRITTEN}) {{")
+            self._generate_as_written(code, loops)
+            code.putln("}")
+        code.end_block()
+
+    def _ask(self, code: Any, symbols: list[str]) -> None:
+        code.putln(f"const int {_HAS_OPENMP} =")
+        for line in ("#ifdef _OPENMP", "1;", "#else", "0;", "#endif"):
+            code.putln(line)
+        code.putln(f"cyoffload_call {_BLOCK_CALL};")
+        code.putln(f"int {_AS_WRITTEN};")
+        code.putln(f"memset(&{_BLOCK_CALL}, 0, sizeof {_BLOCK_CALL});")
+        code.putln(f"{_BLOCK_CALL}.only_asks = 1;")
+        asked = f"cyoffload_enter(&{symbols[0]}_region, &{_BLOCK_CALL}, CYOFFLOAD_DONE)"
+        is_safe = " && ".join(f"{symbol}_region.fallback == CYOFFLOAD_STOCK" for symbol in symbols)
+        code.putln(
+            f"{_AS_WRITTEN} = {_HAS_OPENMP} && "
+            f"(cyoffload_runtime ? {asked} == CYOFFLOAD_STOCK : {is_safe});"
+        )
+
+    def _generate_once(self, code: Any) -> None:
         options = [getattr(self, option) for option in _options(self)]
         for option in options:
             option.generate_evaluation_code(code)
         if hasattr(self, "initialize_privates_to_nan"):
             self.initialize_privates_to_nan(code)
-        if has_thread_state(self):
-            with _without_openmp(code):
-                self.body.generate_execution_code(code)
-        else:
-            self.body.generate_execution_code(code)
+        self.body.generate_execution_code(code)
         for option in options:
             option.generate_disposal_code(code)
             option.free_temps(code)
+
+    def _generate_as_written(self, code: Any, loops: list[Any]) -> None:
+        for loop in loops:
+            loop.__class__, loop.parent, loop.is_parallel = Nodes.ParallelRangeNode, self, False
+            for option in _options(self):
+                setattr(loop, option, None)
+        super().generate_execution_code(code)
+        for loop in loops:
+            loop.__class__ = LaunchedRange
+            self.release(loop)
 
 
 def _options(
@@ -86,6 +154,7 @@ class LaunchedRange(Nodes.ParallelRangeNode):
 
     region: Region
     in_scope = False
+    starts_block_over = False  # To get OpenMP's threads.
     repeated_by: list[Any] | None = None  # The loops of its scope, if they always run to their end.
 
     def generate_execution_code(self, code: Any) -> None:
@@ -129,6 +198,10 @@ class LaunchedRange(Nodes.ParallelRangeNode):
         code.putln(f"if ({OUTCOME} == CYOFFLOAD_DONE) {{")
         if self.region.lowered and not self.region.lowered.sets_target:
             code.putln(_set_target(bounds, f"({bounds['nsteps']} - 1)"))
+        if self.starts_block_over:
+            code.putln(f"}} else if ({_HAS_OPENMP} && {OUTCOME} == CYOFFLOAD_STOCK) {{")
+            code.putln(f"{_AS_WRITTEN} = 1;")
+            code.putln(f"{_BLOCK_CALL}.ticket = {CALL}.ticket;")
         code.putln("#ifdef _OPENMP")
         code.putln(f"}} else if ({OUTCOME} == CYOFFLOAD_STOCK) {{")
         super().generate_loop(code, bounds)
@@ -145,25 +218,18 @@ class LaunchedRange(Nodes.ParallelRangeNode):
     def _generate_serial_loop(
         self, code: Any, bounds: dict[str, str], launch: Launch, outer: tuple[Any, ...]
     ) -> None:
-        counter, own = bounds["i"], tuple(code.new_label("offload") for _ in outer)
-        code.putln(
-            f"for ({counter} = {CALL}.resume; {counter} < {bounds['nsteps']}; {counter}++) {{"
-        )
-        code.putln(_set_target(bounds, counter))
-        if hasattr(self, "initialize_privates_to_nan"):
-            self.initialize_privates_to_nan(code, exclude=self.target.entry)
-        with _labels(code, own):
+        counter, next_turn = bounds["i"], code.new_label("offload")
+        with _finishing(code, outer, launch.finish):
+            code.putln(
+                f"for ({counter} = {CALL}.resume; {counter} < {bounds['nsteps']}; {counter}++) {{"
+            )
+            code.putln(_set_target(bounds, counter))
+            if hasattr(self, "initialize_privates_to_nan"):
+                self.initialize_privates_to_nan(code, exclude=self.target.entry)
+            code.continue_label = next_turn
             self.body.generate_execution_code(code)
-        code.put_label(own[0])
-        code.putln("}")
-        launch.finish()
-        for label, destination in zip(own[1:], outer[1:], strict=True):
-            if code.label_used(label):
-                code.putln("if (0) {")
-                code.put_label(label)
-                launch.finish()
-                code.put_goto(destination)
-                code.putln("}")
+            code.put_label(next_turn)
+            code.putln("}")
 
 
 def _set_target(bounds: dict[str, str], iteration: str) -> str:

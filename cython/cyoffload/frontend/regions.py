@@ -4,16 +4,15 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
-from Cython.Compiler import Nodes
-
 from .. import _runtime
+from .blocks import block_around, has_thread_state, owns_scratch
 from .header import Header
 from .lowering import Lowered, lower
 from .lowering.host import Slot
 from .lowering.usage import Effects, Usage
 from .refusal import Unsupported
 from .report import RegionReport, file_name
-from .tree import Module, Site, kind, walk
+from .tree import Module, Site
 
 _ASSUMPTION_FAILED = (
     "something differs from what the build assumed: the size of a C type, a function pointer, a "
@@ -47,8 +46,7 @@ class Region:
     @property
     def block(self) -> Any:
         """The `with parallel():` block around the loop, if any."""
-        blocks = (n for n in self.site.ancestors if isinstance(n, Nodes.ParallelWithBlockNode))
-        return next(blocks, None)
+        return block_around(self.site)
 
 
 class RegionFinder:
@@ -93,7 +91,9 @@ class RegionFinder:
         build = partial(
             _runtime.build_region, file=file, function=function, line=line, pin=self.header.device
         )
-        built = build(symbol=symbol, ir=ir, reason=str(refusal or ""))
+        built = build(
+            symbol=symbol, ir=ir, reason=str(refusal or ""), own_scratch=owns_scratch(site)
+        )
         reason_line = refusal.line if refusal else built["reason_line"]
         report = RegionReport(
             file, line, function, "prange", built["devices"], built["reason"], reason_line, ir
@@ -102,12 +102,6 @@ class RegionFinder:
         if lowered and (lowered.assumptions or lowered.distinctions):
             stand_in = build(symbol=f"{symbol}_assumed", reason=_ASSUMPTION_FAILED)
         return Region(site, symbol, built, lowered, report, stand_in)
-
-
-def has_thread_state(block: Any) -> bool:
-    """Whether a block's threads could differ outside its loops, as with memory of their own."""
-    outside = walk(block.body, lambda node: not isinstance(node, Nodes.ParallelRangeNode))
-    return any(kind(node) in ("SimpleCallNode", "ParallelThreadIdNode") for node in outside)
 
 
 def _forces_team(block: Any, regions: list[Region]) -> Region | None:

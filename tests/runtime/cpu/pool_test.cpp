@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "cpu/processors.hpp"
+#include "cpu/signals.hpp"
 
 namespace cyoffload::cpu {
 namespace {
@@ -94,6 +95,17 @@ TEST(Pool, BorrowsATeamButNotAfterFork) {
   }));
 }
 
+TEST(Pool, KeepsATeamAtOneSizeAndCopesWithASmallerOne) {
+  static int size = 0;
+  const auto lone = [](int32_t threads, void (*body)(void*, int32_t), void* context) {
+    size = threads;
+    body(context, 0);
+  };
+  Pool pool;
+  EXPECT_TRUE(each_runs_once(pool, 2, 2, lone));
+  EXPECT_EQ(size, pool.limit() > 1 ? pool.limit() : 0);
+}
+
 TEST(Pool, ObeysTheEnvironmentAndAffinity) {
   Pool pool;
   EXPECT_TRUE(succeeds_in_child([&] {
@@ -126,6 +138,7 @@ TEST(Pool, NothingRunsAfterAHandlerJumpsOut) {
     static std::atomic<int> begun = 0;
     signal(SIGINT, [](int) { siglongjmp(escape, 1); });
     if (sigsetjmp(escape, 1) == 0) {
+      const BlockedSignals launch(BlockedSignals::BetweenSteps);
       run_slowly(pool, 2, [](int64_t, int) {
         if (++begun == 5) kill(getpid(), SIGINT);
       });

@@ -38,6 +38,20 @@ TEST(History, MalformedTextIsIgnored) {
   }
 }
 
+TEST(Calibration, IsKeptForTheMachineAndOutvotesOneOddRegion) {
+  const ScratchFolder cache;
+  const Terms moving{{1e-5, 1, 0.1}}, computing{{1e-5, 0.1, 1}};
+  Calibration first, second;
+  for (const uint64_t region : {1, 2, 3}) first.learn(kPlace, region, moving, 3);
+  for (int launch = 0; launch < 10; ++launch) first.learn(kPlace, 4, moving, 100);
+  save_calibration(cache.path, first);
+  load_calibration(cache.path, second);
+  second.recall(R"([{"place": 1, "term": 7, "region": 1, "factor": 2}, 7])");
+  EXPECT_NEAR(second.corrected(kPlace, moving).seconds(), 3, 0.01);
+  EXPECT_EQ(second.corrected(kPlace, computing).seconds(), computing.seconds());
+  EXPECT_EQ(second.corrected(1, moving).seconds(), moving.seconds());
+}
+
 TEST(Experience, NearbySizesShareTheirRatios) {
   Experience experience;
   experience.learn(kPlace, 20, 3, 1);

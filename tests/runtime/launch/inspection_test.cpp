@@ -15,7 +15,7 @@ double mean_seconds(const Demand& demand, double inspected, double serial) {
   Experience experience;
   const Estimator estimator(experience, demand);
   for (int launch = 0; launch < kLaunches; ++launch) {
-    const auto [inspects, estimate] = choose_inspection(estimator, demand.cycles, true);
+    const auto [inspects, estimate, is_best] = choose_inspection(estimator, demand.cycles, true);
     estimator.learn(estimate, demand.trips, inspects ? inspected : serial);
   }
   return experience.ledger().spent / kLaunches;

@@ -77,6 +77,19 @@ TEST_F(Launches, HeavyWorkFindsTheGpuButNotItsDoubles) {
   EXPECT_EQ(runtime.fleet.list_candidates(Backend::OpenCL).members.size(), 1);
 }
 
+TEST_F(Launches, ALongFirstCallHandsTheRestToTheGpu) {
+  add_gpu();
+  static cyoffload_variant sleepy = kVariant;
+  sleepy.run = [](cyoffload_task* task) {
+    std::this_thread::sleep_for(std::chrono::microseconds(200) * (task->end - task->begin));
+    cpu_code(task);
+  };
+  region.variants = &sleepy;
+  const Record record = run(400'000, 100);
+  EXPECT_EQ(record.device, "opencl:0");
+  EXPECT_TRUE(says(record, "the CPU ran the first")) << record.reason;
+}
+
 TEST_F(Launches, ARefusedKernelIsBuiltOnceAndItsLogIsShown) {
   Disguised& gpu = add_gpu();
   gpu.refuses = true;

@@ -69,14 +69,15 @@ TEST(Plan, AHeavyLoopIsOnTheGpuAsSoonAsThatHasStarted) {
   EXPECT_GT(share_at(machine.launch_for(5, all_pairs()), "fast"), 0.99);
 }
 
-TEST(Plan, TheThirdCallIsOnTheGpuAndStillAheadOfStock) {
+TEST(Plan, AFewCallsReachTheGpuAndNoneFallsBehindStock) {
   for (Workload work : {all_pairs(), large_output()}) {
-    work.demand.vector_gain = 4;
+    work.demand.vector_gain = 5;
     Machine machine({fast_card()});
     EXPECT_LT(machine.launch(work).seconds, 1.05 * work.cpu_seconds);
-    EXPECT_LT(machine.launch(work).seconds, 1.05 * work.cpu_seconds);
+    for (int call = 0; call < 3; ++call) {
+      EXPECT_LT(machine.launch(work).seconds, work.stock_seconds);
+    }
     EXPECT_EQ(machine.launch(work).where, "fast");
-    EXPECT_LT(machine.now, 3 * work.stock_seconds);
   }
 }
 
@@ -253,6 +254,44 @@ TEST(Plan, HistorySparesAStartThatDidNotPay) {
   second.experience.recall(first.experience.to_text());
   second.launch_for(0.5, all_pairs());
   EXPECT_FALSE(second.touched_a_driver());
+}
+
+// Three regions have each run until the card was measured.
+Machine& calibrate(Machine& machine, const Workload& work) {
+  for (const double factor : {1, 2, 4}) {
+    machine.launch_for(20, scaled(work, factor));
+    machine.change_region();
+  }
+  return machine;
+}
+
+TEST(Plan, ASlowLinkLearnedOnceSparesNewRegionsAStart) {
+  SimulatedGpu card = fast_card();
+  card.seconds = [](const Workload& work) {
+    Card real = kFastCard;
+    real.transfer_bytes /= 10;
+    return device_seconds(work.demand, real, work.fit);
+  };
+  Machine first({card}), uninformed({card}), informed({card});
+  informed.calibration.recall(calibrate(first, large_output()).calibration.to_text());
+  uninformed.launch_for(0.5, large_output());
+  informed.launch_for(0.5, large_output());
+  EXPECT_TRUE(uninformed.touched_a_driver());
+  EXPECT_FALSE(informed.touched_a_driver());
+  // It says nothing against a loop that moves little.
+  informed.change_region();
+  informed.launch_for(1, all_pairs());
+  EXPECT_EQ(informed.launch(all_pairs()).where, "fast");
+}
+
+TEST(Plan, ACardThatBeatsItsFiguresGetsNewRegionsAtOnce) {
+  Workload close = in_floats(all_pairs());
+  close.cpu_seconds = 0.7 * weak_doubles().seconds(close);
+  const SimulatedGpu card = gpu("fast", weak_doubles().card, 0.3);
+  Machine first({card}), uninformed({card}), informed({card});
+  informed.calibration.recall(calibrate(first, in_floats(all_pairs())).calibration.to_text());
+  EXPECT_EQ(share_at(uninformed.launch_for(2, close), "fast"), 0);
+  EXPECT_GT(share_at(informed.launch_for(2, close), "fast"), 0.8);
 }
 
 TEST(Plan, FittingEverNewSizesToAnUnwillingGpuCostsLittle) {

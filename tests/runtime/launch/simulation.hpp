@@ -59,11 +59,11 @@ class Machine : public Gpus {
       const double began = now;
       if (step.where == Step::Where::Cpu) {
         outcome.where = "cpu";
-        pass(share * workload.cpu_seconds);
+        pass(share * workload.cpu_seconds * slowdown(workload, step));
         plan.ran_on_cpu(step.end, now - began);
       } else if (step.where == Step::Where::Stock) {
         outcome.where = "stock";
-        pass(workload.stock_seconds);
+        pass(workload.stock_seconds * slowdown(workload, step));
         estimator.learn(step.estimate, trips, now - began);
       } else {
         SimulatedGpu& gpu = gpus[step.gpu];
@@ -94,6 +94,12 @@ class Machine : public Gpus {
       in_background_ = false;
     }
     now = end;
+  }
+
+  // The launches that follow are those of another region.
+  void change_region() {
+    experience = Experience(calibration, ++regions_);
+    for (SimulatedGpu& gpu : gpus) gpu.built = gpu.fitted = false;
   }
 
   bool touched_a_driver() const { return job_starts_driver_; }
@@ -134,11 +140,16 @@ class Machine : public Gpus {
 
   double now = 0;
   std::vector<SimulatedGpu> gpus;
-  Experience experience;
+  Calibration calibration;
+  Experience experience{calibration, 0};
   Workload latest;
   bool was_listed = false;
 
  private:
+  static int slowdown(const Workload& workload, const Step& step) {
+    return on_one_thread(step.estimate.place) ? workload.demand.threads : 1;
+  }
+
   void in_background(double seconds, std::function<void()> when_done) {
     if (job_) return;
     job_ = std::move(when_done);
@@ -148,6 +159,7 @@ class Machine : public Gpus {
   std::vector<Gpu> list_;
   std::function<void()> job_;
   double job_ends_ = 0;
+  uint64_t regions_ = 0;
   bool in_background_ = false, job_starts_driver_ = false;
 };
 

@@ -27,7 +27,7 @@ class Stays : public testing::Test {
       estimator.learn(estimator.on_cpu(), stay.round.trips, stay.rounds * stay.apart_seconds);
       return false;
     }
-    const double seconds = slowness * stay.modelled(kFastCard, choice.parallelism);
+    const double seconds = slowness * stay.terms(kFastCard, choice.parallelism).seconds();
     learn_stay(stay, estimator, machine.listed()->front(), choice.parallelism, seconds, false);
     machine.pass(seconds);
     return true;

@@ -13,8 +13,8 @@ from Cython.Compiler import ExprNodes, Nodes
 from ..tree import Module, Site, called_name, children, is_local, kind, walk, without_casts
 from .host import Role
 
-_ALLOCATORS = ("malloc", "calloc", "PyMem_Malloc", "PyMem_RawMalloc")
-_RELEASERS = ("free", "PyMem_Free", "PyMem_RawFree")
+ALLOCATORS = ("malloc", "calloc", "PyMem_Malloc", "PyMem_RawMalloc")
+RELEASERS = ("free", "PyMem_Free", "PyMem_RawFree")
 
 
 class Effect(NamedTuple):
@@ -176,9 +176,9 @@ def _uses_without_reading(node: Any) -> list[Any]:
             source = without_casts(node.rhs)
             if kind(node.lhs) == "IndexNode":
                 return [node.lhs.base]
-            if kind(source) == "NullNode" or called_name(source) in _ALLOCATORS:
+            if kind(source) == "NullNode" or called_name(source) in ALLOCATORS:
                 return [node.lhs]
-        case "SimpleCallNode" if called_name(node) in _RELEASERS:
+        case "SimpleCallNode" if called_name(node) in RELEASERS:
             return [without_casts(node.args[0])]
         case "PrimaryCmpNode":
             return [node.operand1, node.operand2]

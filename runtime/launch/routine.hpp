@@ -1,0 +1,56 @@
+// A short launch cannot afford to be scheduled each time. Once its way has settled, those with the
+// same facts follow a *routine*: no estimate, no lock to wait for, and mostly no allocation.
+#pragma once
+
+#include <pthread.h>
+
+#include <array>
+#include <atomic>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "cpu/pool.hpp"
+#include "launch/analysed.hpp"
+#include "schedule/estimate.hpp"
+#include "schedule/pin.hpp"
+
+namespace cyoffload::launch {
+
+class Loaded;
+
+struct Routine {
+  std::shared_ptr<Analysed> analysed;
+  schedule::Pin::Kind pin = schedule::Pin::Kind::Auto;
+  int32_t threads = 0;                           // The call's.
+  int32_t way = CYOFFLOAD_DONE;                  // Our code, or else how the original loop runs.
+  std::optional<schedule::Estimator> estimator;  // Nothing if there is no other way.
+  schedule::Estimate estimate;
+};
+
+// One region's. Any thread may call any function.
+class Routines {
+ public:
+  // Returns what the module must do, or nothing if no routine suits the call and nothing ran.
+  std::optional<int32_t> follow(cpu::Pool& pool, const Loaded& loaded, schedule::Pin::Kind pin,
+                                cyoffload_call& call);
+
+  // It holds for some launches like this one. Then the scheduler looks again.
+  void keep(const Loaded& loaded, const cyoffload_call& call, Routine routine);
+
+ private:
+  struct Slot {
+    std::atomic<pthread_t> holder{};
+    int launches = 0, left = 0;
+    std::unique_ptr<Routine> routine;
+    std::vector<ir::Value> variables;  // Empty if the region has no results.
+  };
+  class Hold;
+
+  Slot& slot_for(const Loaded& loaded, const cyoffload_call& call);
+  static int32_t run(Slot& slot, cpu::Pool& pool, const Loaded& loaded, cyoffload_call& call);
+
+  std::array<Slot, 32> slots_;
+};
+
+}  // namespace cyoffload::launch
