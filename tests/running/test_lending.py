@@ -32,7 +32,9 @@ def moved(*arrays):
 
 def check(pair, device, name, *arguments):
     """Calls both builds, ours on Arrays that are newer on the device. Returns the bytes moved."""
-    arrays = [cyoffload.asarray(x, device).copy() if np.ndim(x) else x for x in arguments]
+    arrays = [
+        cyoffload.asarray(x, device).copy().to(device) if np.ndim(x) else x for x in arguments
+    ]
     stored = [array for array in arrays if isinstance(array, cyoffload.Array)]
     before = moved(*stored)
     with cyoffload.trace() as trace:
