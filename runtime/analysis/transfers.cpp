@@ -54,6 +54,14 @@ class Planner {
     }
   }
 
+  // Packing a broadcast view would spell out every repetition.
+  bool repeats(ArrayId id) const {
+    Wide bytes = region_.arrays[id].itemsize;
+    for (const int64_t extent : facts_.arrays[id].extents) bytes *= extent;
+    const Range span = span_of(facts_, id);
+    return 2 * (span.high - span.low + 1) <= bytes;
+  }
+
   void plan_array(ArrayId id) {
     Transfer& transfer = transfers_.arrays[id];
     const ArrayFacts& about = facts_.arrays[id];
@@ -62,7 +70,8 @@ class Planner {
     const bool written = any([](const Access* access) { return access->stmt->writes_memory(); });
     transfer.used = true;
     transfer.upload = any([](const Access* access) { return access->stmt->reads_memory(); });
-    transfer.packed = region_.arrays[id].rank() > 0 && (about.injective || !written) &&
+    transfer.packed = region_.arrays[id].rank() > 0 &&
+                      (about.injective || !(written || repeats(id))) &&
                       !any([](const Access* access) { return !access->by_index; });
     if (!about.touched) return refuse(id, "is a pointer, and what it reaches depends on the data.");
     check_alignment(id, accesses);

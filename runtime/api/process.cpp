@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "array/copy.hpp"
 #include "device/cuda/nvrtc.hpp"
 #include "launch/launch.hpp"
 #include "launch/lending.hpp"
@@ -37,6 +38,16 @@ int32_t launch_region(cyoffload_region* region, cyoffload_call* call) noexcept t
   return CYOFFLOAD_RAISED;
 }
 
+int32_t copy_view(cyoffload_copy_site* site, cyoffload_call* call, const cyoffload_view* to,
+                  const cyoffload_view* from) noexcept try {
+  return array::copy_view(process->runtime, site, *call, *to, *from);
+} catch (const schedule::NoSuchDevice& error) {
+  process->raise(error.what());
+  return CYOFFLOAD_RAISED;
+} catch (const std::exception&) {
+  return CYOFFLOAD_STOCK;
+}
+
 void finish_region(cyoffload_region*, cyoffload_call* call) noexcept try {
   launch::finish(process->runtime, *call);
 } catch (const std::exception&) {
@@ -46,12 +57,16 @@ void finish_region(cyoffload_region*, cyoffload_call* call) noexcept try {
 void show_scope(cyoffload_scope* scope, int32_t ending) noexcept { launch::show(scope, ending); }
 
 Process::Process(device::Settings given, Raise raise)
-    : settings(std::move(given)), raise(raise), table{sizeof(cyoffload_table),
-                                                      runtime.watch.flag(),
-                                                      launch_region,
-                                                      finish_region,
-                                                      show_scope,
-                                                      launch::lending_table(raise)} {}
+    : settings(std::move(given)),
+      raise(raise),
+      table{sizeof(cyoffload_table),
+            runtime.watch.flag(),
+            launch_region,
+            finish_region,
+            show_scope,
+            launch::lending_table(raise),
+            nullptr,
+            copy_view} {}
 
 device::Info host() {
   const int threads = runtime().pool.limit();

@@ -1,5 +1,7 @@
 runtime_sources += files(
   'arithmetic.cpp',
+  'copy.cpp',
+  'copy_loops.cpp',
   'elementwise.cpp',
   'layout.cpp',
   'nest.cpp',

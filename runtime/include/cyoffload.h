@@ -3,6 +3,7 @@
 #ifndef CYOFFLOAD_H
 #define CYOFFLOAD_H
 
+#include <stddef.h>
 #include <stdint.h>
 
 /* One argument or result: docs/ir.md gives the order and the encoding. */
@@ -122,6 +123,23 @@ typedef struct cyoffload_lending {
   int32_t (*touch)(void* lent, const void* address, int64_t bytes, int32_t writes);
 } cyoffload_lending;
 
+/* Strides are in bytes. With rank 0 it is one item. */
+typedef struct cyoffload_view {
+  void* data;
+  ptrdiff_t itemsize;
+  int32_t rank;
+  const ptrdiff_t *shape, *strides;
+} cyoffload_view;
+
+/* A statement that copies or fills a view, always with items of one size. */
+typedef struct cyoffload_copy_site {
+  const char *file, *function, *pin; /* As in a region. */
+  int32_t line;
+  int32_t part_size; /* A device moves an item in parts of this many bytes: 1, 2, 4 or 8. */
+  int32_t can_raise;
+  void* loaded; /* The runtime's; starts as null. */
+} cyoffload_copy_site;
+
 typedef struct cyoffload_table {
   uint32_t size; /* Of this struct, as the runtime knows it. */
   /* Not 0 while a pin, a trace or the log wants to see even the tiniest launch. */
@@ -133,6 +151,11 @@ typedef struct cyoffload_table {
   const cyoffload_lending* lending;
   /* As `show`. Not 0: the device was lost as the arrays came home, and an exception is set. */
   int32_t (*show_or_raise)(cyoffload_scope* scope, int32_t ending);
+  /* Copies as `to[...] = from` does, and needs no `call->arguments`. It answers CYOFFLOAD_STOCK
+     when the caller must do that, as for shapes that do not agree; and then may give a ticket.
+     With no site the views do not overlap, and the CPU copies them unseen by any trace. */
+  int32_t (*copy)(cyoffload_copy_site* site, cyoffload_call* call, const cyoffload_view* to,
+                  const cyoffload_view* from);
 } cyoffload_table;
 
 #define CYOFFLOAD_CAPSULE "cyoffload._runtime.table"

@@ -96,3 +96,12 @@ def cache_folder():
     """Where kernels and history are kept. Empty if the user has no home."""
     cdef Folder folder = c_cache_folder()
     return decoded(folder.native())
+
+
+cdef extern from "array/copy.hpp" nogil:
+    string c_copy_ir "cyoffload::array::copy_ir"(int, long long, long long, bint) except +
+
+
+def copy_ir(int rank, long long itemsize, long long part_size, bint fills):
+    """The IR of a stock slice statement, which the runtime makes at first use."""
+    return decoded(c_copy_ir(rank, itemsize, part_size, fills))

@@ -65,7 +65,7 @@ class Blindness:
         scalars = (slot.value for slot in lowered.slots.values() if slot.type != "address")
         entries = {part for text in scalars for part in text if not isinstance(part, str)}
         inside = frozenset(walk(loop.body))
-        options = (getattr(loop, option, None) for option in LOOP_OPTIONS)
+        options = (getattr(loop, option, None) for option in (*LOOP_OPTIONS, "bound1", "bound2"))
         return all(map(self.of_value, options)) and all(
             self._is_sheltered(entry, inside) for entry in {loop.target.entry, *entries}
         )

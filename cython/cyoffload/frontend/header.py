@@ -24,6 +24,11 @@ class Header:
     def ir_options(self) -> list[str]:
         return [name for name in ("fastmath", "independent") if getattr(self, name)]
 
+    @property
+    def own_ir_options(self) -> list[str]:
+        """For regions other than prange loops, of which alone `independent` speaks."""
+        return ["fastmath"] * self.fastmath
+
 
 def read_header(lines: Iterable[str]) -> Header:
     """Reads up to the first line that is neither blank nor a comment, as Cython does."""

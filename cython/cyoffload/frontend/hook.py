@@ -1,4 +1,4 @@
-"""Adds one stage to the pipeline of stock Cython, just before it writes C."""
+"""Adds two stages to the pipeline of stock Cython: one for slice expressions, one for regions."""
 
 import contextlib
 import io
@@ -9,14 +9,20 @@ from typing import Any
 
 import Cython
 from Cython.Compiler import Errors, Main, Options, Pipeline
+from Cython.Compiler.ParseTreeTransforms import AnalyseExpressionsTransform
 
 from .header import HeaderError, read_header
 from .lending import attach_lending
 from .nodes import attach
+from .ranges import attach_ranges, find_ranges
 from .refusal import Unsupported
 from .regions import RegionFinder
 from .report import RegionReport, append_report
 from .scopes import ScopeFinder
+from .slices.blind import blind_statements
+from .slices.copies import find_copies
+from .slices.recognition import mark_candidates
+from .slices.sweeps import find_sweeps
 from .tree import Module
 
 _KNOWN_VERSIONS = ("3.0", "3.1", "3.2", "3.3")
@@ -37,20 +43,32 @@ class _Stage:
             raise Errors.CompileError((source, error.line, 0), str(error)) from None
         refusal = _reason_to_stand_aside(header.device)
         module = Module(root)
-        regions = RegionFinder(module, header, self.cplus).find(refusal)
+        finder = RegionFinder(module, header, self.cplus)
+        regions = finder.find(refusal)
+        ranges = find_ranges(finder, refusal) if header.range_loops else []
+        slices = [*find_sweeps(finder, refusal), *find_copies(finder, refusal)]
         if refusal is None:
-            ScopeFinder(module, regions).attach()
+            taken = [region for region in ranges if region.built["devices"]]
+            ScopeFinder(module, regions + taken, blind_statements(module, slices)).attach()
             attach(regions)
-            attach_lending(module, regions)
-        self.reports = [
-            replace(region.report, resident=getattr(region.site.node, "in_scope", False))
-            for region in regions
-        ]
+            attach_ranges(taken)
+            for statement in slices:
+                statement.attach()
+            attach_lending(module, regions + taken)
+        reports = (
+            replace(each.report, resident=getattr(each.site.node, "in_scope", False))
+            for each in (*regions, *ranges, *slices)
+        )
+        self.reports = sorted(reports, key=lambda report: (report.file, report.line))
         return root
 
 
+def _knows_cython() -> bool:
+    return ".".join(Cython.__version__.split(".")[:2]) in _KNOWN_VERSIONS
+
+
 def _reason_to_stand_aside(device: str) -> Unsupported | None:
-    if ".".join(Cython.__version__.split(".")[:2]) not in _KNOWN_VERSIONS:
+    if not _knows_cython():
         return Unsupported(
             f"is compiled by Cython {Cython.__version__}, which cyoffload does not know",
             f"Use Cython {_KNOWN_VERSIONS[0]} to {_KNOWN_VERSIONS[-1]}, or a newer cyoffload.",
@@ -77,6 +95,11 @@ class _HookedPipeline:
 
 
 def _split(pipeline: list[Any]) -> tuple[list[Any], list[Any]]:
+    """The stages before C is written, which now take slice expressions too; and the rest."""
+    if _knows_cython():
+        pipeline = Pipeline.insert_into_pipeline(
+            pipeline, mark_candidates, before=AnalyseExpressionsTransform
+        )
     position = pipeline.index(Pipeline.abort_on_errors) + 1
     return pipeline[:position], pipeline[position:]
 

@@ -38,6 +38,12 @@ def _import_at_start() -> Any:
     return Code.UtilityCode(init="cyoffload_import();")
 
 
+def put_support(code: Any, *texts: str) -> None:
+    """Declares C that needs the runtime."""
+    code.globalstate.use_utility_code(_import_at_start())
+    declare(code, *texts)
+
+
 class Launch:
     """Writes one launch. `error_label` must be the one outside the loop."""
 
@@ -45,6 +51,7 @@ class Launch:
         self.region, self.code, self.lowered = region, code, region.lowered
         self.in_team = in_team  # Every thread of a `with parallel():` block comes here.
         self.repeats = repeats  # None outside a scope.
+        self.scope = SCOPE
         self.can_raise = propagates_errors(region.site.function) and not in_team
 
     def ask(self, bounds: dict[str, str], threads: str) -> None:
@@ -66,7 +73,7 @@ class Launch:
         code.putln(f"{CALL}.threads = {threads};")
         code.putln(f"{CALL}.can_raise = {int(self.can_raise)};")
         if self.repeats is not None:
-            code.putln(f"{CALL}.scope = {SCOPE};")
+            code.putln(f"{CALL}.scope = {self.scope};")
             code.putln(f"{CALL}.repeats = {self.repeats};")
         if region.views:
             put_lent(code, list(region.views), CALL)
@@ -112,9 +119,8 @@ class Launch:
             self.code.putln_openmp("#pragma omp master")
 
     def _define_region(self) -> None:
-        self.code.globalstate.use_utility_code(_import_at_start())
         for built in filter(None, (self.region.built, self.region.stand_in)):
-            declare(self.code, _SUPPORT, *built["support"], built["code"])
+            put_support(self.code, _SUPPORT, *built["support"], built["code"])
 
     def _raise(self, condition: str, number: str, failures: dict[Failure, int]) -> None:
         if not failures:
@@ -138,15 +144,15 @@ class Launch:
         if failure.message is None:
             lines = [f"PyErr_SetNone({exception});"]
         else:
-            lines = [f"PyErr_SetString({exception}, {_literal(failure.message)});"]
+            lines = [f"PyErr_SetString({exception}, {c_string(failure.message)});"]
         for name, position in failure.traceback:
-            lines.append(f"__Pyx_AddTraceback({_literal(name)}, {self._location(position)});")
+            lines.append(f"__Pyx_AddTraceback({c_string(name)}, {self._location(position)});")
         if failure.ignored_in is None:
             return [*lines, code.set_error_info(failure.position, used=True)]
         utility = Code.UtilityCode.load_cached("WriteUnraisableException", "Exceptions.c")
         code.globalstate.use_utility_code(utility)
         in_full = int(code.globalstate.directives["unraisable_tracebacks"])
-        name, location = _literal(failure.ignored_in), self._location(failure.position)
+        name, location = c_string(failure.ignored_in), self._location(failure.position)
         return [*lines, f"__Pyx_WriteUnraisable({name}, {location}, {in_full}, 0);"]
 
     def _location(self, position: Any) -> str:
@@ -158,7 +164,7 @@ def _all(conditions: list[CText]) -> str:
     return " && ".join(f"({render(condition)})" for condition in conditions) or "1"
 
 
-def _literal(text: str) -> str:
+def c_string(text: str) -> str:
     return str(EncodedString(text).as_c_string_literal())
 
 

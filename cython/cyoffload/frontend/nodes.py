@@ -26,8 +26,12 @@ def attach(regions: list[Region]) -> None:
         loop.__class__, loop.region = LaunchedRange, region
         if region.block in single:
             region.block.release(loop)
-        for name in region.built["slots"]:
-            _initialise(*region.slot(name).value)
+        initialise_slots(region)
+
+
+def initialise_slots(region: Region) -> None:
+    for name in region.built["slots"]:
+        _initialise(*region.slot(name).value)
 
 
 def _initialise(entry: Any, *rest: Any) -> None:

@@ -1,7 +1,9 @@
 """Finds a module's regions, and has the runtime build the code for each."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import count
 from typing import Any
 
 from .. import _runtime
@@ -52,11 +54,11 @@ class Region:
 class RegionFinder:
     def __init__(self, module: Module, header: Header, cplus: bool) -> None:
         self.module, self.header, self.cplus = module, header, cplus
-        self.effects = Effects()
+        self.effects, self.numbers = Effects(), count()
 
     def find(self, refusal: Unsupported | None = None) -> list[Region]:
         """With a refusal, every region is left to Cython for that reason."""
-        regions = [self._region(n, site, refusal) for n, site in enumerate(self.module.loops)]
+        regions = [self._region(site, refusal) for site in self.module.loops]
         blocks = {region.block for region in regions} - {None}
         for block in blocks:
             members = [region for region in regions if region.block is block]
@@ -69,15 +71,22 @@ class RegionFinder:
             shared.line = left.report.line
             for number, region in enumerate(regions):
                 if region in members and region.is_taken:
-                    regions[number] = self._region(number, region.site, shared)
+                    regions[number] = self._region(region.site, shared)
         return regions
 
-    def _region(self, number: int, site: Site, refusal: Unsupported | None) -> Region:
+    def _region(self, site: Site, refusal: Unsupported | None) -> Region:
+        def lower_loop() -> Lowered:
+            return lower(Usage(site, self.module, self.effects), self.header.ir_options, self.cplus)
+
+        return self.build(site, "prange", lower_loop, refusal)
+
+    def build(
+        self, site: Site, form: str, lower_it: Callable[[], Lowered], refusal: Unsupported | None
+    ) -> Region:
+        """`form` is the report's kind."""
         lowered = None
         try:
-            if refusal is None:
-                usage = Usage(site, self.module, self.effects)
-                lowered = lower(usage, self.header.ir_options, self.cplus)
+            lowered = None if refusal else lower_it()
         except Unsupported as error:
             refusal = error
         except Exception as error:  # A fault of ours must not fail the user's build.
@@ -86,17 +95,20 @@ class RegionFinder:
                 "Please report it, with the loop's source.",
             )
         source, line, _ = site.node.pos
-        symbol, ir = f"cyoffload_region{number}", lowered.ir if lowered else ""
+        symbol, ir = f"cyoffload_region{next(self.numbers)}", lowered.ir if lowered else ""
         file, function = file_name(source), site.function_name
         build = partial(
             _runtime.build_region, file=file, function=function, line=line, pin=self.header.device
         )
         built = build(
-            symbol=symbol, ir=ir, reason=str(refusal or ""), own_scratch=owns_scratch(site)
+            symbol=symbol,
+            ir=ir,
+            reason=str(refusal or ""),
+            own_scratch=form == "prange" and owns_scratch(site),
         )
         reason_line = refusal.line if refusal else built["reason_line"]
         report = RegionReport(
-            file, line, function, "prange", built["devices"], built["reason"], reason_line, ir
+            file, line, function, form, built["devices"], built["reason"], reason_line, ir
         )
         stand_in = None
         if lowered and (lowered.assumptions or lowered.distinctions):

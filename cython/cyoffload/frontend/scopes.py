@@ -46,15 +46,17 @@ def _together(parts: list[Any], count: Any = sum) -> _Contents | None:
 
 
 class ScopeFinder:
-    def __init__(self, module: Module, regions: list[Region]) -> None:
-        self.module, self.blind = module, Blindness(module)
+    def __init__(self, module: Module, regions: list[Region], slices: dict[Any, list[Any]]) -> None:
+        """`slices` has the blind slice statements, each with the nodes that make its launches."""
+        self.module, self.blind, self.slices = module, Blindness(module), slices
+        self.launched = {region.site.node for region in regions}
         self.pranges = {region.site.node for region in regions if self.blind.of_launch(region)}
         self.helpers: dict[Any, _Contents | None] = {}  # Each comes after those that it calls.
         self.joined: set[Any] = set()  # Helpers that a scope calls.
 
     def attach(self) -> None:
         """Changes the tree. Call it before the regions are attached."""
-        nodes = self.module.nodes if self.pranges else []
+        nodes = self.module.nodes if self.pranges or self.slices else []
         settings = (getattr(node, "directives", None) or {} for node in nodes)
         if any(each.get("linetrace") or each.get("profile") for each in settings):
             return  # A tracer runs Python between any two statements.
@@ -141,8 +143,10 @@ class ScopeFinder:
         match kind(node):
             case "StatListNode":
                 return _together([scan(statement) for statement in node.stats])
-            case "ParallelRangeNode" if node in self.pranges:
-                return _Contents({node: []}, launches=1)
+            case _ if node in self.launched:
+                return _Contents({node: []}, launches=1) if node in self.pranges else None
+            case _ if launches := self.slices.get(node):
+                return _Contents({launch: [] for launch in launches}, launches=len(launches))
             case "GILStatNode" if node.state == "nogil":
                 return scan(node.body)
             case "CompilerDirectivesNode":

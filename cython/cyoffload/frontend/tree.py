@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from Cython.Compiler import ExprNodes, Nodes
-
+from Cython.Compiler.Scanning import FileSourceDescriptor
 
 LOOP_OPTIONS = ("start", "stop", "step", "num_threads", "chunksize", "threading_condition")
 
@@ -98,12 +98,37 @@ class Site:
         return f"{entry.scope.name}.{name}" if entry.scope.is_c_class_scope else name
 
 
+COPY_METHODS = ("copy", "copy_fortran")
+_LOOPS = ("ForFromStatNode", "ForInStatNode")
+
+
+def _is_users(node: Any) -> bool:
+    """Cython's own utility code is in the tree too."""
+    return bool(node.pos) and isinstance(node.pos[0], FileSourceDescriptor)
+
+
+def _copies_view(function: Any) -> bool:
+    is_method = kind(function) == "AttributeNode" and function.attribute in COPY_METHODS
+    return is_method and bool(function.obj.type.is_memoryviewslice)
+
+
+def _is_range_loop(loop: Any) -> bool:
+    if kind(loop) == "ForFromStatNode":
+        return bool(loop.from_range)
+    function = getattr(getattr(loop.iterator, "sequence", None), "function", None)
+    return kind(function) == "NameNode" and function.name == "range"
+
+
 class Module:
     """The loops of a module, and the functions that they might call."""
 
     def __init__(self, root: Any) -> None:
         self.root = root
         self.loops: list[Site] = []  # Each outermost prange.
+        # These are outside any prange. A range loop comes before those inside it.
+        self.ranges: list[Site] = []
+        self.copies: list[Site] = []
+        self.sweeps: list[Site] = []
         self.functions: dict[str, Site] = {}  # By C name.
         self._search(Site(root, (root,), root.directives), in_prange=False)
 
@@ -118,10 +143,28 @@ class Module:
             directives = node.directives
         is_function = isinstance(node, Nodes.FuncDefNode) or node is self.root
         ancestors = (node,) if is_function else (*site.ancestors, node)
+        if not in_prange:
+            self._note(site)
         for child in children(node):
+            inside = in_prange or (is_prange and child is node.body)
             if not isinstance(child, ExprNodes.ExprNode):
-                inside = in_prange or (is_prange and child is node.body)
                 self._search(Site(child, ancestors, directives), inside)
+            elif not inside and _is_users(child):
+                for part in walk(child):
+                    if kind(part) not in _LOOPS:
+                        self._note(Site(part, ancestors, directives))
+
+    def _note(self, site: Site) -> None:
+        node = site.node
+        match kind(node):
+            case "SliceAssignment" | "SliceReduction":
+                self.sweeps.append(site)
+            case "MemoryCopySlice" | "MemoryCopyScalar":
+                self.copies.append(site)
+            case "SimpleCallNode" if _copies_view(node.function):
+                self.copies.append(site)
+            case name if name in _LOOPS and _is_users(node) and _is_range_loop(node):
+                self.ranges.append(site)
 
     @cached_property
     def nodes(self) -> list[Any]:

@@ -5,14 +5,14 @@ from contextlib import contextmanager
 from typing import Any
 
 
-def declare(code: Any, *texts: str) -> None:
-    """Puts each text before the module's functions, once."""
+def declare(code: Any, *texts: str, part: str = "decls") -> None:
+    """Puts each text in the module once, by default before its functions."""
     state = code.globalstate
     # Written as it is: Cython would expand templates in utility code, and in users' names.
     for text in texts:
         if text not in state.utility_codes:
             state.utility_codes.add(text)
-            state["decls"].write(f"{text}\n")
+            state[part].write(f"{text}\n")
 
 
 @contextmanager

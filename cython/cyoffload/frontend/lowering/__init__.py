@@ -1,4 +1,4 @@
-"""Lowers one prange loop to the IR."""
+"""Lowers one prange or range loop to the IR."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -11,7 +11,7 @@ from .ir import ZERO, Scalar, cast, index
 from .outside import Outside
 from .places import PointerCell
 from .rules.loops import begin_iteration, require_integers, run_body, settle
-from .usage import Usage, catches
+from .usage import RangeUsage, Usage, catches
 from .values import Address
 
 # The C variables that hold the loop's bounds during a launch.
@@ -33,12 +33,16 @@ def lower(usage: Usage, options: list[str], cplus: bool) -> Lowered:
     loop, builder = usage.loop, Builder()
     if getattr(loop, "acquire_gil", False):
         raise Unsupported("holds the GIL", "Pass nogil=True to prange.")
-    require_integers(loop)
+    is_range = isinstance(usage, RangeUsage)
+    require_integers(loop.target.type if is_range else loop.index_type)
     host = Host(builder, cplus)
     outside = Outside(builder, host, usage)
     frame = Frame(Shared(outside, loop.pos[0]), usage.site.directives)
     trips = host.input("trips", "i64", (TRIPS,))
-    start, step = _bound(frame, loop.start, START, 0), _bound(frame, loop.step, STEP, 1)
+    if is_range:
+        start, step = _range_bounds(frame, loop)
+    else:
+        start, step = _bound(frame, loop.start, START, 0), _bound(frame, loop.step, STEP, 1)
 
     target = loop.target.entry
     sets_target = usage.is_changed(target) or any(map(catches, usage.site.ancestors))
@@ -50,14 +54,31 @@ def lower(usage: Usage, options: list[str], cplus: bool) -> Lowered:
         begin_iteration(frame, loop, start + step * counter)
         settle(frame, lambda: run_body(frame, loop.body, None))
     _refuse_lasting_memory(frame, usage)
+    return finished(frame, options, sets_target)
+
+
+def finished(frame: Frame, options: list[str], sets_target: bool) -> Lowered:
     return Lowered(
-        builder.text(options, host.flags),
-        host.slots,
-        list(host.assumptions),
-        outside.distinctions(),
+        frame.builder.text(options, frame.host.flags),
+        frame.host.slots,
+        list(frame.host.assumptions),
+        frame.outside.distinctions(),
         frame.shared.failures,
         sets_target,
     )
+
+
+def _range_bounds(frame: Frame, loop: Any) -> tuple[Scalar, Scalar]:
+    step = _bound(frame, loop.step, STEP, 1)
+    if step.value is None:
+        raise Unsupported("has a step that is not a constant", "Count by 1, and multiply.")
+    is_plain = "=" in loop.relation1
+    start = (
+        _bound(frame, loop.bound1, START, 0)
+        if is_plain
+        else frame.host.input("start", "i64", (START,))
+    )
+    return start, step if loop.relation2[0] == "<" else -step
 
 
 def _bound(frame: Frame, node: Any, variable: str, default: int) -> Scalar:
@@ -69,7 +90,7 @@ def _bound(frame: Frame, node: Any, variable: str, default: int) -> Scalar:
 
 
 def _refuse_lasting_memory(frame: Frame, usage: Usage) -> None:
-    for entry in usage.loop.privates:
+    for entry in usage.privates:
         if entry.type.is_ptr and usage.role(entry).read_before:
             cell = frame.variable(entry)
             targets = cell.targets if isinstance(cell, PointerCell) else []

@@ -142,3 +142,10 @@ def layout(ctype: Any, cplus: bool) -> tuple[int, int, dict[str, int]] | None:
 
 def _is_extern(struct: Any) -> bool:
     return bool(struct.entry.visibility == "extern")
+
+
+def unqualified(ctype: Any) -> Any:
+    """The type of a variable that can be set to a value of this type."""
+    ctype = ctype.ref_base_type if ctype.is_reference else ctype
+    ctype = ctype.cv_base_type if ctype.is_cv_qualified else ctype
+    return ctype.element_ptr_type() if ctype.is_array else ctype

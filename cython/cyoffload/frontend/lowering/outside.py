@@ -41,7 +41,7 @@ class Named:
 class Outside:
     def __init__(self, builder: Builder, host: Host, usage: Usage) -> None:
         self.builder, self.host, self.usage = builder, host, usage
-        self.storage = Storage(builder, host, self._load)
+        self.storage = Storage(builder, host, self._load, usage.keeps_order)
         self._places: dict[Any, Place] = {}
         self._escaped: list[CText] = []
         self._attributes: list[tuple[Named, Scalar]] = []
@@ -57,7 +57,7 @@ class Outside:
             raise unsupported_type(ctype)
         if c_types.is_scalar(ctype) and (entry.visibility == "extern" or entry.is_const):
             return Fixed(self.host.extern_value(entry))
-        if c_types.bare(ctype).is_ptr and entry in self.usage.loop.privates:
+        if c_types.bare(ctype).is_ptr and entry in self.usage.privates:
             return self._private_pointer(entry, role)
         if ctype.is_buffer:
             return Fixed(self._buffer(entry))
@@ -228,20 +228,29 @@ class Outside:
         def read(hint: str, field: str, axis: int) -> Scalar:
             return self.host.input(f"{named.hint}.{hint}{axis}", "i64", (*text, field.format(axis)))
 
-        item = c_types.bare(named.ctype).dtype
+        axes, size = range(len(packed)), self._item_size(named)
+        extents = [read("shape", fields[0], axis) for axis in axes]
+        strides = tuple(size if packed[axis] else read("stride", fields[1], axis) for axis in axes)
+        origin = Address(self.strided(named, data, extents, strides), (ZERO,) * len(packed))
+        return View(origin, tuple(Axis(axis, index(1), extents[axis]) for axis in axes))
+
+    def strided(
+        self, named: Named, data: CText, extents: list[Scalar], strides: tuple[Scalar, ...]
+    ) -> Array:
+        """The items of the view that is `named`, laid out in this way."""
+        shape = " ".join(f"({' '.join(map(str, part))})" for part in (extents, strides))
+        declaration = f"view {self._item_size(named).value} {shape}"
+        return self._array(named, declaration, data, strides=strides)
+
+    def _item_size(self, view: Named) -> Scalar:
+        item = c_types.bare(view.ctype).dtype
         size = self.host.size_of(item)
         if size.value is None:
             raise Unsupported(
                 f"uses a view of {item}, whose layout only the C compiler knows",
                 "Declare the struct in Cython, or pass a pointer.",
             )
-        axes = range(len(packed))
-        extents = [read("shape", fields[0], axis) for axis in axes]
-        strides = tuple(size if packed[axis] else read("stride", fields[1], axis) for axis in axes)
-        shape = " ".join(f"({' '.join(map(str, part))})" for part in (extents, strides))
-        array = self._array(named, f"view {size.value} {shape}", data, strides=strides)
-        origin = Address(array, (ZERO,) * len(packed))
-        return View(origin, tuple(Axis(axis, index(1), extents[axis]) for axis in axes))
+        return size
 
     def distinctions(self) -> list[CText]:
         """Conditions in C under which no variable that the IR holds by value has a second name."""

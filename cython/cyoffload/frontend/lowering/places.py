@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from ..refusal import Unsupported, unsupported_type
 from . import c_types
 from .builder import Builder
-from .ir import Scalar, apply, bitcast, bits, cast, constant
+from .ir import Scalar, apply, bitcast, bits, cast, constant, is_float
 from .values import Address, Array, Pointer, Value, View, for_each_choice
 
 if TYPE_CHECKING:
@@ -238,7 +238,7 @@ class Memory(Place):
 
     def update(self, op: str, value: Scalar) -> None:
         type = self.storage.host.scalar_type(self.ctype)
-        if type == "bool":
+        if type == "bool" or (self.storage.keeps_order and is_float(type)):
             super().update(op, value)
         else:
             value = cast(c_types.common_type(type, value.type), value)

@@ -24,6 +24,7 @@ class Storage:
     host: Host
     # Reads a pointer or a view that the host keeps in memory.
     load_from_host: Callable[[Address, Any], Value]
+    keeps_order: bool  # No update of a float may be shared between iterations.
     scopes: list[list[Scalar]] = field(default_factory=list)  # The variables of each open frame.
     pointer_reads: list[tuple[PointerCell, int]] = field(default_factory=list)
 

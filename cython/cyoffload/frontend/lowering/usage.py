@@ -84,14 +84,21 @@ def _union(sets: Any) -> frozenset[Any]:
 class Usage:
     """The roles of variables around one loop."""
 
+    keeps_order = False  # Floats that several iterations add to one place must be added in turn.
+
     def __init__(self, site: Site, module: Module, effects: Effects) -> None:
         self.site, self.module, self.effects = site, module, effects
         self.loop = site.node
         self.inside = set(walk(self.loop.body))
         self.read_after = self._read_after()
+        self.privates = self._privates()
+
+    def _privates(self) -> dict[Any, Any]:
+        """The variables that the loop sets, each with the operator that reduces it, if any."""
+        return dict(self.loop.privates)
 
     def role(self, entry: Any) -> Role:
-        private = self.loop.privates.get(entry)
+        private = self.privates.get(entry)
         operator = private[0] if isinstance(private, tuple) else private
         reduction = bool(operator) and operator in "+-*&|^"
         if not is_local(entry) or self.escapes(entry):
@@ -126,12 +133,14 @@ class Usage:
 
     def is_changed(self, entry: Any) -> bool:
         """Whether the loop's body, or a helper, may change the variable."""
-        inside = any(change.lhs.pos in self._positions for change in entry.cf_assignments)
-        return inside or not is_local(entry) or self.escapes(entry)
+        return self._is_set_inside(entry) or not is_local(entry) or self.escapes(entry)
+
+    def _is_set_inside(self, entry: Any) -> bool:
+        return any(change.lhs.pos in self._positions for change in entry.cf_assignments)
 
     def exposes_variables(self, exception: str) -> bool:
         """Whether a variable that the loop sets can be read after the loop has raised that."""
-        results = {entry for entry in self.loop.privates if self.role(entry).read_after}
+        results = {entry for entry in self.privates if self.role(entry).read_after}
         for node in filter(catches, self.site.ancestors):
             if isinstance(node, Nodes.TryFinallyStatNode):
                 if results & self.effects.of(node.finally_clause).reads:
@@ -167,6 +176,19 @@ class Usage:
         harmless = {use for node in outside for use in _uses_without_reading(node)}
         uses = (node for node in outside if node.is_name and node.entry is entry)
         return all(use in harmless for use in uses)
+
+
+class RangeUsage(Usage):
+    """A plain loop promises more than prange does: no other order, and nothing after an error."""
+
+    keeps_order = True
+
+    def _privates(self) -> dict[Any, Any]:
+        entries = (node.entry for node in self.inside if kind(node) == "NameNode" and node.entry)
+        return dict.fromkeys(e for e in entries if is_local(e) and self._is_set_inside(e))
+
+    def exposes_variables(self, exception: str) -> bool:
+        return True
 
 
 def _uses_without_reading(node: Any) -> list[Any]:

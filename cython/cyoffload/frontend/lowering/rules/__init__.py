@@ -1,5 +1,5 @@
 """One rule for each kind of node in Cython's tree. Importing a module registers its rules."""
 
-from . import calls, memory, statements
+from . import calls, memory, statements, sweeps
 
-__all__ = ["calls", "memory", "statements"]
+__all__ = ["calls", "memory", "statements", "sweeps"]

@@ -40,46 +40,48 @@ def move(frame: Frame, extents: list[Scalar], ctype: Any, source: Locate, target
     for_each_element(frame, extents, lambda at: target(at).write(staged(at).read()))
 
 
+def elements(frame: Frame, view: View, ctype: Any) -> Locate:
+    return lambda indexes: Memory(frame.storage, view.address(indexes), ctype)
+
+
+def broadcast(frame: Frame, source: View, extents: list[Scalar]) -> View:
+    if (missing := len(extents) - len(source.axes)) < 0:
+        raise Unsupported("copies a slice into one with fewer axes", "Index the extra axes.")
+    own = zip(source.axes, extents[missing:], strict=True)
+    axes = [Axis(None, ZERO, index(1))] * missing + [_stretched(frame, *pair) for pair in own]
+    return View(source.origin, tuple(axes))
+
+
+def _stretched(frame: Frame, axis: Axis, extent: Scalar) -> Axis:
+    if axis.extent == extent:
+        return axis
+    builder = frame.builder
+    step = builder.copy("step", axis.step)
+    differs = (axis.extent < extent) | (axis.extent > extent)
+    # The error's message holds both extents, so the original loop raises it.
+    builder.guard(
+        differs,
+        lambda: builder.branch(
+            axis.extent.eq(1), lambda: builder.set(step, ZERO), lambda: builder.emit("leave")
+        ),
+    )
+    return Axis(axis.source, step, extent)
+
+
 class _WholeSlice(Place):
     def __init__(self, frame: Frame, node: Any) -> None:
         self.frame, self.ctype = frame, node.type.dtype
         self.view: View = frame.result(node)
 
-    def _elements(self, view: View) -> Locate:
-        return lambda indexes: Memory(self.frame.storage, view.address(indexes), self.ctype)
-
     def write(self, value: Value) -> None:
-        frame, target = self.frame, self._elements(self.view)
+        frame, target = self.frame, elements(self.frame, self.view, self.ctype)
         extents = [axis.extent for axis in self.view.axes]
         if isinstance(value, View):
-            move(
-                frame, extents, self.ctype, self._elements(self._broadcast(value, extents)), target
-            )
+            source = elements(frame, broadcast(frame, value, extents), self.ctype)
+            move(frame, extents, self.ctype, source, target)
         else:
             value = frame.keep(value, self.ctype)
             for_each_element(frame, extents, lambda indexes: target(indexes).write(value))
-
-    def _broadcast(self, source: View, extents: list[Scalar]) -> View:
-        if (missing := len(extents) - len(source.axes)) < 0:
-            raise Unsupported("copies a slice into one with fewer axes", "Index the extra axes.")
-        own = zip(source.axes, extents[missing:], strict=True)
-        axes = [Axis(None, ZERO, index(1))] * missing + [self._stretched(*pair) for pair in own]
-        return View(source.origin, tuple(axes))
-
-    def _stretched(self, axis: Axis, extent: Scalar) -> Axis:
-        if axis.extent == extent:
-            return axis
-        builder = self.frame.builder
-        step = builder.copy("step", axis.step)
-        differs = (axis.extent < extent) | (axis.extent > extent)
-        # The error's message holds both extents, so the original loop raises it.
-        builder.guard(
-            differs,
-            lambda: builder.branch(
-                axis.extent.eq(1), lambda: builder.set(step, ZERO), lambda: builder.emit("leave")
-            ),
-        )
-        return Axis(axis.source, step, extent)
 
 
 @location("SliceIndexNode")

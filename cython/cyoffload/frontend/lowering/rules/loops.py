@@ -186,7 +186,7 @@ def _nested_prange(frame: Frame, node: Any) -> None:
         default if part is None else frame.value(part)
         for part, default in ((node.start, constant("i32", 0)), (node.stop, one), (node.step, one))
     )
-    require_integers(node)
+    require_integers(node.index_type)
     if any(kind(part) == "ReturnStatNode" for part in walk(node.body)):
         raise Unsupported("returns from a nested prange", "Use range for the inner loop.")
     count = binary("-", stop, start)
@@ -208,8 +208,8 @@ def _nested_block(frame: Frame, node: Any) -> None:
     frame.run(node.body)
 
 
-def require_integers(prange: Any) -> None:
-    if not prange.index_type.is_int:
+def require_integers(index_type: Any) -> None:
+    if not index_type.is_int:
         raise Unsupported("counts with floating-point numbers", "Count with integers.")
 
 

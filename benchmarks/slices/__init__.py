@@ -1,0 +1,1 @@
+"""Times slice statements and plain range loops beside their peers."""
