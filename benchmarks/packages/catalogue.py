@@ -67,7 +67,7 @@ PACKAGES = {
             "tests/grid/test_raster_divergence.py tests/grid/test_raster_gradients.py "
             "tests/grid/test_raster_mappers.py",
             "flaky hypothesis pytest-datadir requireit<0.9",  # 0.9 needs Python 3.12.
-            recipe=Recipe("src"),
+            recipe=Recipe("src", {"embedsignature": True}),
         ),
         Package(
             "scikit-image",

@@ -11,10 +11,23 @@ from distributed import Client
 
 import cyoffload
 import cyoffload.dask
+from cyoffload.notebook import cells
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "dask"
 LOOPBACK = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
 TWO_DEVICES = {"OCL_ICD_VENDORS": "/etc/OpenCL/vendors/pocl.icd", "POCL_DEVICES": "pthread pthread"}
+
+CELL = """
+from cython cimport floating
+from cython.parallel import prange
+
+def total(const floating[:] values):
+    cdef Py_ssize_t i
+    cdef double result = 0
+    for i in prange(values.shape[0], nogil=True):
+        result += values[i]
+    return result
+"""
 
 
 def load(library):
@@ -64,6 +77,14 @@ def test_each_worker_has_its_own_device_and_a_successor_inherits_it(client, heat
     (successor,) = after.keys() - before.keys()
     before[successor] = before.pop(victim)
     assert after == before
+
+
+def test_a_function_of_a_notebook_cell_runs_on_workers(client):
+    total = cyoffload.device("opencl", strict=True)(cells.load("", CELL).total)
+    with cyoffload.dask.trace(client) as traces:
+        results = client.gather(client.map(total, [np.arange(100.0), np.ones(7, np.float32)]))
+    assert results == [4950, 7]
+    assert sum(len(trace.launches) for trace in traces.values()) == 2
 
 
 def test_a_trace_is_closed_when_its_block_raises(client, heat):
