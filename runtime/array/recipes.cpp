@@ -7,12 +7,11 @@
 namespace cyoffload::array {
 
 Recipe::Recipe(launch::Runtime& runtime, const ir::Region& prepared, std::string_view name)
-    : runtime_(runtime), slots_(prepared), region_(name) {}
+    : runtime_(runtime), slots_(prepared), region_(ir::to_text(prepared), std::string(name)) {}
 
 bool Recipe::run(launch::Member& member, std::span<const int64_t> extents,
                  std::span<const Operand> operands) {
-  (void)member, (void)extents, (void)operands;
-  return false;  // Until regions that are built at run time can be launched.
+  return region_.launch(runtime_, slots_.pack(extents, operands).data(), &member);
 }
 
 Recipe& Recipes::get(std::string_view name, std::string_view variant,

@@ -30,7 +30,7 @@ class Recipe {
  private:
   launch::Runtime& runtime_;
   const Slots slots_;
-  std::string region_;
+  launch::DeviceOnlyRegion region_;
 };
 
 // The runtime holds on to its regions, so keep it for good.

@@ -22,8 +22,8 @@ memory::Span View::hull() const {
   return {begin, end};
 }
 
-std::vector<memory::Span> View::runs() const {
-  if (!storage->device() || !has_gaps()) return {hull()};
+std::vector<memory::Span> View::runs(bool exact) const {
+  if (!exact || !storage->device() || !has_gaps()) return {hull()};
   Layout starts = of_bytes(layout, type.itemsize);
   collapse({&starts, 1});
   const int64_t run = starts.strides.back() == 1 ? starts.shape.back() : 1;

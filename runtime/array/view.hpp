@@ -22,8 +22,8 @@ struct View {
   int64_t bytes() const { return layout.size() * type.itemsize; }
   // From its first byte to its last, gaps included.
   memory::Span hull() const;
-  // Its bytes without the gaps, in order; or the hull, if it has too many or nothing could move.
-  std::vector<memory::Span> runs() const;
+  // Its bytes in order. `exact` leaves out the gaps, if they could move and are not too many.
+  std::vector<memory::Span> runs(bool exact) const;
   bool has_gaps() const { return hull().bytes() != bytes(); }
 };
 

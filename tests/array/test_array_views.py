@@ -101,11 +101,11 @@ def test_only_the_bytes_that_are_used_move(accelerator):
     with moves(a, 0, 8 * 190):
         assert a[10:, 3].tolist() == [1] * 190
     with moves(a, 0, 0):
-        a[9, 9] = 2
-        a[8, Integer(10) : Integer(20)] = np.full(10, 2)
         a[:, 0] = 0
         a[:, 1] = np.zeros(200)
     with moves(a, 8 + 80, 0):
+        a[9, 9] = 2
+        a[8, Integer(10) : Integer(20)] = np.full(10, 2)
         assert a.sum() == 200 * 298 + 11
     with moves(a, 0, 8 * 200):
         column = np.asarray(a[:, 50])

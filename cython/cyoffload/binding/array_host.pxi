@@ -46,7 +46,7 @@ cdef HostBytes open_on_host(Array array, Use use):
     cdef HostBytes opened = HostBytes.__new__(HostBytes)
     cdef View* view = &array.view
     with nogil:
-        opened.access = new HostAccess(view.storage, view.hull(), use, view.type.itemsize)
+        opened.access = new HostAccess(view.storage, view.runs(True), use, view.type.itemsize)
     opened.storage = view.storage.get()
     opened.writable = use != Use.Read
     return opened
@@ -126,7 +126,9 @@ cdef export_buffer(Array array, Py_buffer* buffer, int flags):
         format = format_of(array.dtype)
         buffer.format = format
     with nogil:
-        buffer.internal = new Export(view.storage, view.hull(), writable, view.type.itemsize, lent)
+        buffer.internal = new Export(
+            view.storage, view.runs(not lent), writable, view.type.itemsize, lent
+        )
     buffer.obj = array
     buffer.buf = view.data()
     buffer.len = view.bytes()

@@ -57,10 +57,10 @@ cdef extern from "launch/storage.hpp" namespace "cyoffload::launch" nogil:
         int64_t bytes_to_host()
 
     cdef cppclass HostAccess:
-        HostAccess(shared_ptr[Storage], ByteSpan, Use, int64_t) except +raise_translated
+        HostAccess(shared_ptr[Storage], vector[ByteSpan], Use, int64_t) except +raise_translated
 
     cdef cppclass Export:
-        Export(shared_ptr[Storage], ByteSpan, bint, int64_t, bint) except +raise_translated
+        Export(shared_ptr[Storage], vector[ByteSpan], bint, int64_t, bint) except +raise_translated
 
         @staticmethod
         bint lending(const void*)
@@ -107,7 +107,7 @@ cdef extern from "array/view.hpp" namespace "cyoffload::array" nogil:
         bint operator==(const View&)
         char* data()
         int64_t bytes()
-        ByteSpan hull()
+        vector[ByteSpan] runs(bint exact) except +raise_translated
         bint has_gaps()
 
     View make_view(Runtime&, Layout, DType, bint zeroed) except +raise_translated
