@@ -10,12 +10,11 @@
 #include "transform/buffers.hpp"
 #include "transform/columns.hpp"
 #include "transform/fence.hpp"
-#include "transform/grid.hpp"
 #include "transform/group_reduce.hpp"
+#include "transform/narrow.hpp"
 #include "transform/promote.hpp"
 #include "transform/simplify.hpp"
 #include "transform/speculate.hpp"
-#include "transform/tile.hpp"
 
 namespace cyoffload::compile {
 
@@ -78,12 +77,20 @@ void check_target(Kernel& kernel, const Region& region, const Facts& facts, cons
   }
 }
 
-// The largest group whose state fits in its memory.
-int group_size_limit(const Region& region, const Target& target) {
-  const auto state_bytes = static_cast<int64_t>(8 * region.state.size());
-  if (state_bytes == 0) return target.max_group_size;
-  return static_cast<int>(
-      std::clamp<int64_t>(target.group_memory / state_bytes, 1, target.max_group_size));
+// Applies the first mapping that fits. Those after it are the kernel's rivals.
+DeviceRegion map_to_threads(Kernel& kernel, const DeviceRegion& unmapped,
+                            std::optional<Mapping> wanted) {
+  std::vector<Mapping> ranked = rank_mappings(unmapped);
+  if (wanted) ranked.insert(ranked.begin(), *wanted);
+  for (auto mapping = ranked.begin();; ++mapping) {
+    DeviceRegion device = unmapped;
+    if (!apply(*mapping, device)) continue;
+    kernel.mapping = *mapping;
+    // Groups set the order of a float reduction, which must be the same in every launch.
+    if (!wanted && device.region.state.empty() && !device.has_private_memory(unmapped.region.body))
+      kernel.rivals.assign(mapping + 1, ranked.end());
+    return device;
+  }
 }
 
 void describe_launch(Kernel& kernel, const DeviceRegion& device) {
@@ -139,8 +146,8 @@ Value from_device(Type type, Value value) {
   return type == kF32 ? Value{.f = std::bit_cast<float>(static_cast<uint32_t>(value.i))} : value;
 }
 
-Kernel make_kernel(const Facts& planned, const analysis::Transfers& transfers,
-                   const Target& target) {
+Kernel make_kernel(const Facts& planned, const analysis::Transfers& transfers, const Target& target,
+                   std::optional<Mapping> wanted) {
   if (!transfers.obstacle.empty()) return {.obstacle = transfers.obstacle};
   if (auto obstacle = gpu_obstacle(*planned.region); !obstacle.reason.empty())
     return {.obstacle = obstacle.reason};
@@ -155,18 +162,14 @@ Kernel make_kernel(const Facts& planned, const analysis::Transfers& transfers,
   check_target(kernel, region, facts, target);
   if (!kernel.obstacle.empty()) return kernel;
 
-  const int max_group_size = group_size_limit(region, target);
-  DeviceRegion device(std::move(region), facts, planned, transfers);
-
-  if (transform::tile(device, max_group_size, target.group_memory)) {
-    kernel.techniques.emplace_back("tiled through shared memory");
-  } else {
-    transform::choose_grid(device, max_group_size);
-    transform::share_out_loops(device);
-  }
+  DeviceRegion device = map_to_threads(
+      kernel,
+      {std::move(region), facts, planned, transfers, target.max_group_size, target.group_memory},
+      wanted);
   transform::bind_buffers(device);
+  if (!getenv("CYOFFLOAD_WIDE")) transform::narrow_offsets(device);
   transform::reduce_in_groups(device);
-  transform::share_updates(device, target.group_memory);
+  transform::share_updates(device);
   if (target.language == emit::Language::OpenCL) transform::fence_barriers(device.region.body);
   describe_launch(kernel, device);
   write_source(kernel, device, target);

@@ -3,10 +3,12 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "analysis/footprint.hpp"
+#include "compile/mapping.hpp"
 #include "emit/language.hpp"
 
 namespace cyoffload::compile {
@@ -76,6 +78,8 @@ struct Kernel {
   int64_t scratch_bytes = 0;
   std::array<Axis, 3> axes;
   int64_t max_groups = 0;
+  Mapping mapping;
+  std::vector<Mapping> rivals;  // Worth a try. None has state or scratch, but some may not fit.
 
   Shape shape(int64_t begin, int64_t end) const;
 
@@ -84,7 +88,8 @@ struct Kernel {
 };
 
 // `planned` are a launch's facts, and found its iterations independent. Takes up to a millisecond.
+// The `wanted` mapping is used if it fits.
 Kernel make_kernel(const analysis::Facts& planned, const analysis::Transfers& transfers,
-                   const Target& target);
+                   const Target& target, std::optional<Mapping> wanted = {});
 
 }  // namespace cyoffload::compile

@@ -124,7 +124,7 @@ void write_source(Kernel& kernel, const DeviceRegion& device, const Target& targ
               : fmt::format("__kernel __attribute__((reqd_work_group_size({}, {}, {}))) void",
                             grid[0].group_size, grid[1].group_size, grid[2].group_size);
   kernel.source =
-      fmt::format("{}{}\n{} {}(\n    {}) {{\n{}{}}}\n",
+      fmt::format("// {}\n{}{}\n{} {}(\n    {}) {{\n{}{}}}\n", kernel.mapping.name(),
                   is_cuda ? kCudaTypes : opencl_pragmas(target, kernel.contract),
                   fmt::join(printer.definitions(), ""), head, kKernelName,
                   fmt::join(signature.declarations, ",\n    "), signature.unpacking, body);

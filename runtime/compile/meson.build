@@ -7,6 +7,7 @@ runtime_sources += files(
   'entry.cpp',
   'kernel.cpp',
   'kernel_source.cpp',
+  'mapping.cpp',
   'module.cpp',
   'obstacles.cpp',
   'prepared.cpp',

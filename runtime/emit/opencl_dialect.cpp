@@ -32,7 +32,7 @@ const Dialect& opencl_dialect() {
           .group_id = "get_group_id({0})",
           .group_count = "get_num_groups({0})",
           .thread_id = "get_local_id({0})",
-          .barrier = "barrier(CLK_LOCAL_MEM_FENCE)",
+          .barrier = "barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)",
           .reinterpret = reinterpret,
           .popcount32 = "popcount",
           .popcount64 = "popcount",

@@ -27,6 +27,11 @@ int group_size_of(const compile::Kernel& kernel) {
   return kernel.axes[0].group_size * kernel.axes[1].group_size * kernel.axes[2].group_size;
 }
 
+std::optional<compile::Mapping> mapping_from_environment() {
+  const std::string name = device::environment("CYOFFLOAD_KERNEL");
+  return name.empty() ? std::nullopt : std::optional(compile::Mapping::named(name));
+}
+
 std::string obstacle_to(const compile::Kernel& kernel, const device::Info& device) {
   if (!kernel.obstacle.empty()) return kernel.obstacle;
   const int64_t most = device.max_argument_bytes / sizeof(ir::Value);
@@ -112,13 +117,14 @@ struct DeviceLaunch::Prepared {
         info(shared.device.info()),
         facts(std::move(launch_facts)),
         transfers(std::move(planned_transfers)),
-        kernel(compile::make_kernel(*facts, transfers, info.target)),
+        kernel(compile::make_kernel(*facts, transfers, info.target, wanted)),
         obstacle(obstacle_to(kernel, info)) {}
 
   // Only a built kernel tells how many threads its registers leave room for.
   Built build_fitting() const {
     compile::Target target = info.target;
-    for (Built attempt{kernel};; attempt.kernel = compile::make_kernel(*facts, transfers, target)) {
+    for (Built attempt{kernel};;
+         attempt.kernel = compile::make_kernel(*facts, transfers, target, wanted)) {
       const std::string why = obstacle_to(attempt.kernel, info);
       if (!why.empty()) throw device::Error(Fault::Build, why);
       attempt.program = shared.programs.get(source_of(attempt.kernel));
@@ -229,6 +235,7 @@ struct DeviceLaunch::Prepared {
   const device::Info& info;
   const std::shared_ptr<const analysis::Facts> facts;
   const analysis::Transfers transfers;
+  const std::optional<compile::Mapping> wanted = mapping_from_environment();
   const compile::Kernel kernel;
   const std::string obstacle;
 
@@ -256,7 +263,11 @@ std::string DeviceLaunch::obstacle() const {
   return prepared_->refused ? prepared_->refusal : prepared_->obstacle;
 }
 
-std::string DeviceLaunch::note() const { return prepared_->kernel.note; }
+std::string DeviceLaunch::note() const {
+  const compile::Kernel& kernel = prepared_->kernel;
+  return prepared_->wanted ? fmt::format("its kernel is {}. {}", kernel.mapping.name(), kernel.note)
+                           : kernel.note;
+}
 
 bool DeviceLaunch::built() const {
   return prepared_->ready || prepared_->shared.programs.find(source_of(prepared_->kernel));

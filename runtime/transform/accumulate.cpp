@@ -26,14 +26,13 @@ class Accumulator {
         about_(device.facts.arrays[array]),
         identity_(identity_of(about_.combine, about_.element)) {}
 
-  void run(int64_t group_memory) {
+  void run() {
     const int64_t needed = device_.buffers[array_].whole.box.bytes();
     const auto bytes = static_cast<int64_t>(std::bit_ceil<uint64_t>(std::max<int64_t>(needed, 8)));
     ArrayId target = array_;
     Block before;
     Block after;
-    if (bytes <= std::min(kMaxGroupCopy, group_memory - device_.group_bytes)) {
-      device_.group_bytes += bytes;
+    if (bytes <= std::min(kMaxGroupCopy, device_.free_group_memory())) {
       device_.wants_few_groups = true;
       target = add_copy(Storage::Group, bytes, target, before, after);
       if (bytes <= kMaxThreadCopy) target = add_copy(Storage::Local, bytes, target, before, after);
@@ -80,8 +79,11 @@ class Accumulator {
 
   // A copy that starts at the identity, and in the end is added to `parent`.
   ArrayId add_copy(Storage storage, int64_t bytes, ArrayId parent, Block& before, Block& after) {
-    const ArrayId copy = region_.add_array(
-        {.name = region_.arrays[array_].name, .storage = storage, .itemsize = bytes});
+    const std::string name = region_.arrays[array_].name;
+    const ArrayId copy =
+        storage == Storage::Group
+            ? device_.add_group_array(name, bytes)
+            : region_.add_array({.name = name, .storage = storage, .itemsize = bytes});
     const Type type = about_.element;
     const auto each_element = [&](const std::function<Block(const Place&)>& body) {
       const VarId at = region_.add_variable("at", kI64);
@@ -115,10 +117,10 @@ class Accumulator {
 
 }  // namespace
 
-void share_updates(DeviceRegion& device, int64_t group_memory) {
+void share_updates(DeviceRegion& device) {
   for (ArrayId id = 0; id < static_cast<ArrayId>(device.facts.arrays.size()); ++id) {
     if (device.facts.arrays[id].sharing == analysis::Sharing::Accumulated)
-      Accumulator(device, id).run(group_memory);
+      Accumulator(device, id).run();
   }
 }
 

@@ -30,14 +30,7 @@ class Binder {
 
   void run() {
     for (ArrayId id = 0; id < static_cast<ArrayId>(homes_.size()); ++id) settle(id);
-    const int finished = region_.add_label();
-    give_up_ = {device_.report_failure(), exit_to(finished)};
-    replace_stmts(region_.body, [this](Stmt stmt) -> Block {
-      if (stmt.kind == Kind::Fail) return give_up_;
-      return stmt.touches_memory() && stmt.id != kNoStmt ? bind(std::move(stmt))
-                                                         : Block{std::move(stmt)};
-    });
-    region_.body = {labelled(finished, std::move(region_.body))};
+    region_.body = bind_all({device_.attempt(std::move(region_.body))}, {});
   }
 
  private:
@@ -47,6 +40,28 @@ class Binder {
     Expr start;                         // In that array.
     int64_t first_byte = 0, bytes = 0;  // What is kept of the original.
   };
+
+  Block bind_all(Block block, const Block& give_up) {
+    Block result;
+    for (Stmt& stmt : block) {
+      if (stmt.kind == Kind::Fail) {
+        append(result, give_up);
+      } else if (stmt.touches_memory() && stmt.id != kNoStmt) {
+        append(result, bind(std::move(stmt), give_up));
+      } else if (stmt.touches_memory() && stmt.place.array < std::ssize(homes_)) {
+        append(result, bind_copy(std::move(stmt)));
+      } else if (DeviceRegion::is_attempt(stmt)) {
+        stmt.otherwise.insert(stmt.otherwise.end(),
+                              {device_.report_failure(), exit_to(stmt.number)});
+        result.push_back(labelled(stmt.number, bind_all(std::move(stmt.body), stmt.otherwise)));
+      } else {
+        stmt.body = bind_all(std::move(stmt.body), give_up);
+        stmt.otherwise = bind_all(std::move(stmt.otherwise), give_up);
+        result.push_back(std::move(stmt));
+      }
+    }
+    return result;
+  }
 
   void settle(ArrayId id) {
     const analysis::ArrayFacts& about = facts_.arrays[id];
@@ -109,13 +124,29 @@ class Binder {
     return !facts_.observed.touched.contains(id);
   }
 
-  Block bind(Stmt stmt) {
+  Expr leaves_buffer(const Stmt& stmt) const {
+    const Expr bytes = region_.read(device_.buffers[stmt.place.array].bytes);
+    const Expr room = add(bytes, integer(1 - stmt.element.bytes()));
+    return outside(byte_offset(region_, stmt.place), binary(Op::Max, room, integer(0)));
+  }
+
+  // Part of a copy to or from the group's memory. It may load more than any iteration needs.
+  Block bind_copy(Stmt stmt) const {
+    stmt.place.offset =
+        add(stmt.place.offset, region_.read(device_.buffers[stmt.place.array].origin));
+    if (stmt.kind == Kind::Load) return {branch(negated(leaves_buffer(stmt)), {stmt})};
+    Block result{stmt};
+    append(result, marks_for(device_, stmt));
+    return result;
+  }
+
+  Block bind(Stmt stmt, const Block& give_up) {
     const analysis::Access& access = *facts_.access(stmt);
     Place& place = stmt.place;
     if (const ArrayId twin = device_.transfers.arrays[place.array].twin_of; twin >= 0)
       place.array = twin;
     const ArrayId id = place.array;
-    const Expr size = integer(stmt.element.bytes());
+
     Expr strays = boolean(false);
     if (const Home& home = homes_[id]; home.array >= 0) {
       const Expr offset = sub(byte_offset(region_, place), integer(home.first_byte));
@@ -134,10 +165,7 @@ class Binder {
     } else {
       place.offset = add(place.offset, region_.read(device_.buffers[id].origin));
       const bool shown = is_shown_inside(access);
-      if (!shown) {
-        const Expr room = add(sub(region_.read(device_.buffers[id].bytes), size), integer(1));
-        strays = outside(byte_offset(region_, place), binary(Op::Max, room, integer(0)));
-      }
+      if (!shown) strays = leaves_buffer(stmt);
       for (size_t axis = 0;
            !shown && device_.transfers.arrays[id].packed && axis < place.indexes.size(); ++axis) {
         strays = either(strays, outside(place.indexes[axis], region_.arrays[id].extents[axis]));
@@ -149,7 +177,7 @@ class Binder {
     if (marks) append(result, marks_for(device_, stmt));
     if (as_integer(strays) == 0) return result;
     if (device_.keeps_going) return {branch(strays, {device_.report_failure()}, std::move(result))};
-    result.insert(result.begin(), guard(strays, give_up_));
+    result.insert(result.begin(), guard(strays, give_up));
     return result;
   }
 
@@ -157,7 +185,6 @@ class Binder {
   Region& region_;
   const analysis::Facts& facts_;
   std::vector<Home> homes_;
-  Block give_up_;
 };
 
 }  // namespace

@@ -6,7 +6,7 @@ namespace cyoffload::transform {
 
 // Points each access at the device's memory: a footprint, or the thread's own scratch. An access
 // that is not shown to stay inside is checked first, and one that needs write-back marks sets them.
-// A failed check, like `fail`, sets the status and ends the thread's work.
+// A failed check, like `fail`, sets the status and ends the thread's work, or its attempt.
 void bind_buffers(DeviceRegion& device);
 
 // The statement that marks the bytes that a store or an update writes, if its array has marks.

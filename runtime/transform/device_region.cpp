@@ -1,5 +1,10 @@
 #include "transform/device_region.hpp"
 
+#include <algorithm>
+#include <bit>
+
+#include "ir/walk.hpp"
+
 namespace cyoffload::transform {
 
 using namespace ir;
@@ -10,10 +15,18 @@ Expr along(const char* name, int axis) {
   return cast(kI64, intrinsic(name + std::to_string(axis), kI32));
 }
 
+int64_t state_bytes(const Region& region) { return 8 * std::ssize(region.state); }
+
 }  // namespace
 
+bool leaves_early(Block body) {
+  replace_stmts(body, [](Stmt stmt) { return stmt.kind == Kind::Fail ? Block{} : Block{stmt}; });
+  return escapes(body);
+}
+
 DeviceRegion::DeviceRegion(Region region, const analysis::Facts& facts,
-                           const analysis::Facts& planned, const analysis::Transfers& transfers)
+                           const analysis::Facts& planned, const analysis::Transfers& transfers,
+                           int max_group_size, int64_t group_memory)
     : region(std::move(region)),
       facts(facts),
       transfers(transfers),
@@ -22,7 +35,10 @@ DeviceRegion::DeviceRegion(Region region, const analysis::Facts& facts,
       status(add_buffer("status")),
       state(add_buffer("state")),
       scratch(add_buffer("scratch")),
-      buffers(facts.arrays.size()) {
+      buffers(facts.arrays.size()),
+      max_group_size(static_cast<int>(std::bit_floor<uint64_t>(std::clamp<int64_t>(
+          group_memory / std::max<int64_t>(state_bytes(this->region), 1), 1, max_group_size)))),
+      group_memory(group_memory) {
   this->region.loop().operands = {this->region.read(begin), this->region.read(end), integer(1)};
   for (ArrayId id = 0; id < static_cast<ArrayId>(buffers.size()); ++id) {
     if (transfers.arrays[id].used)
@@ -32,6 +48,30 @@ DeviceRegion::DeviceRegion(Region region, const analysis::Facts& facts,
 
 Stmt DeviceRegion::report_failure() const {
   return store({status, {}, integer(0)}, integer(1, kI32));
+}
+
+Stmt DeviceRegion::attempt(Block body, Block afterwards) {
+  Stmt stmt = labelled(region.add_label(), std::move(body));
+  stmt.unlikely = true;
+  stmt.otherwise = std::move(afterwards);
+  return stmt;
+}
+
+bool DeviceRegion::has_private_memory(const Block& block) const {
+  return any_stmt(block, [&](const Stmt& stmt) {
+    return stmt.touches_memory() &&
+           (!region.arrays[stmt.place.array].on_host() ||
+            facts.arrays[stmt.place.array].sharing == analysis::Sharing::Scratch);
+  });
+}
+
+ArrayId DeviceRegion::add_group_array(std::string name, int64_t bytes) {
+  group_memory -= (bytes + 15) / 16 * 16;
+  return region.add_array({.name = std::move(name), .storage = Storage::Group, .itemsize = bytes});
+}
+
+int64_t DeviceRegion::free_group_memory() const {
+  return group_memory - state_bytes(region) * threads_per_group();
 }
 
 VarId DeviceRegion::add_input(std::string name) {

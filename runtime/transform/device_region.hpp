@@ -8,6 +8,9 @@
 
 namespace cyoffload::transform {
 
+// Whether an exit leads out of the block. Failing does not count: that discards a kernel's work.
+bool leaves_early(ir::Block body);
+
 struct GridAxis {
   ir::StmtId loop = ir::kNoStmt;
   int64_t trips = 1;
@@ -26,10 +29,13 @@ struct DeviceRegion {
 
   // `facts` are for the region as it is now, `planned` those that the transfers were made from.
   DeviceRegion(ir::Region region, const analysis::Facts& facts, const analysis::Facts& planned,
-               const analysis::Transfers& transfers);
+               const analysis::Transfers& transfers, int max_group_size, int64_t group_memory);
 
   ir::VarId add_input(std::string name);
   ir::ArrayId add_buffer(std::string name);
+  ir::ArrayId add_group_array(std::string name, int64_t bytes);
+  // What is left beside the threads' state, once the grid is set. It may be negative.
+  int64_t free_group_memory() const;
 
   // Along one axis, as i64.
   static ir::Expr thread_id(int axis);
@@ -41,6 +47,14 @@ struct DeviceRegion {
   int threads_per_group() const;
   static ir::Stmt barrier();
   ir::Stmt report_failure() const;
+  // A failed check in `body` runs `afterwards` and goes on below, to the barriers that lie ahead.
+  ir::Stmt attempt(ir::Block body, ir::Block afterwards = {});
+  static bool is_attempt(const ir::Stmt& stmt) {
+    return stmt.kind == ir::Kind::Block && stmt.unlikely;
+  }
+
+  // Whether each thread has a copy of its own of an array that the block touches.
+  bool has_private_memory(const ir::Block& block) const;
 
   // A loop from 0 to `end` that the group's threads share out.
   ir::Stmt group_loop(ir::VarId counter, ir::Expr end, int64_t step, ir::Block body) const;
@@ -53,7 +67,8 @@ struct DeviceRegion {
   std::vector<Buffer> buffers;  // For each of the facts' arrays.
   std::array<GridAxis, 3> grid;
   int64_t scratch_bytes = 0;      // For each thread.
-  int64_t group_bytes = 0;        // Of Group arrays so far.
+  int max_group_size;             // A power of two whose threads' state fits in the group's memory.
+  int64_t group_memory;           // Less the Group arrays so far.
   bool keeps_going = false;       // After a failed check, because barriers lie ahead.
   bool wants_few_groups = false;  // Each group has a fixed cost.
 };

@@ -2,9 +2,10 @@
 
 #include <algorithm>
 #include <bit>
-#include <cmath>
 
 #include "ir/walk.hpp"
+#include "transform/strip.hpp"
+#include "transform/weights.hpp"
 
 namespace cyoffload::transform {
 
@@ -12,9 +13,6 @@ using namespace ir;
 using analysis::Facts;
 
 namespace {
-
-constexpr int64_t kEnoughThreads = 1 << 17;  // To fill a large card.
-constexpr int64_t kWarp = 32;
 
 // Collects the statements outside the block's loops, and those loops.
 void split_at_loops(const Block& block, std::vector<const Stmt*>& between,
@@ -40,28 +38,6 @@ const Stmt* sole_inner_loop(const DeviceRegion& device, const Stmt& outer) {
   return repeatable && loops.size() == 1 ? loops[0] : nullptr;
 }
 
-// How many iterations to provide threads for.
-int64_t expected_trips(const Facts& facts, const Stmt& loop) {
-  const analysis::StmtFacts& about = facts.stmts[loop.id];
-  const analysis::Wide most = about.from_data ? kWarp : int64_t{1} << 40;
-  return static_cast<int64_t>(std::clamp<analysis::Wide>(about.trips.high, 1, most));
-}
-
-// The memory traffic if a warp's threads took consecutive iterations of this loop.
-double traffic_along(const Facts& facts, StmtId loop) {
-  const analysis::SymbolId counter = facts.stmts[loop].counter;
-  const uint32_t bit = facts.symbols[counter].varies;
-  double traffic = 0;
-  for (const analysis::Access& access : facts.accesses) {
-    if (std::ranges::count(access.loops, loop) == 0) continue;
-    const auto step = static_cast<double>(analysis::absolute(access.address.factor_of(counter)));
-    const bool scattered = step == 0 && (varies(access.address, facts.symbols) & bit) != 0;
-    const double bytes = scattered ? 16 : std::min(step, 32.0);
-    traffic += bytes * std::pow(8, access.loops.size()) * (access.stmt->writes_memory() ? 2 : 1);
-  }
-  return traffic;
-}
-
 }  // namespace
 
 std::vector<const Stmt*> parallel_nest(const DeviceRegion& device) {
@@ -73,11 +49,11 @@ std::vector<const Stmt*> parallel_nest(const DeviceRegion& device) {
   return nest;
 }
 
-void choose_grid(DeviceRegion& device, int max_group_size) {
+void choose_grid(DeviceRegion& device) {
   std::vector<GridAxis> axes;
   double threads = 1;
   for (const Stmt* loop : parallel_nest(device)) {
-    const int64_t trips = expected_trips(device.facts, *loop);
+    const int64_t trips = expected_trips(device.facts, loop->id);
     // A short inner loop is better unrolled in a thread, once there are enough threads.
     if (!axes.empty() && (trips == 1 || (trips < kWarp / 2 && threads >= kEnoughThreads))) continue;
     axes.push_back({.loop = loop->id, .trips = trips});
@@ -89,10 +65,9 @@ void choose_grid(DeviceRegion& device, int max_group_size) {
   std::ranges::stable_sort(
       axes, {}, [&](const GridAxis& axis) { return traffic_along(device.facts, axis.loop); });
   // Few threads spread over a card more evenly in small groups.
-  auto room = static_cast<int64_t>(
-      std::bit_floor<unsigned>(std::min(max_group_size, threads < kEnoughThreads / 4   ? 64
+  auto room = int64_t{((std::min(device.max_group_size, threads < kEnoughThreads / 4   ? 64
                                                         : threads < 8 * kEnoughThreads ? 128
-                                                                                       : 256)));
+                                                                                       : 256)))};
   for (size_t k = 0; k < axes.size(); ++k) {
     const bool is_last = k + 1 == axes.size();
     const auto wanted = static_cast<int64_t>(std::bit_ceil<uint64_t>(axes[k].trips));
@@ -105,18 +80,41 @@ void choose_grid(DeviceRegion& device, int max_group_size) {
   std::ranges::copy(axes, device.grid.begin());
 }
 
-void share_out_loops(DeviceRegion& device, int first_axis) {
-  edit_stmts(device.region.body, [&](Stmt& loop) {
+void choose_strips(DeviceRegion& device, int copies) {
+  const bool by_rows = device.grid[1].trips >= int64_t{copies} * device.grid[1].group_size;
+  GridAxis& axis = device.grid[by_rows ? 1 : 0];
+  axis.per_group = int64_t{axis.group_size} * copies;
+}
+
+Block take_share(DeviceRegion& device, Stmt loop, int axis) {
+  const GridAxis& along = device.grid[axis];
+  const int copies = static_cast<int>(along.per_group / along.group_size);
+  const Expr step = loop.operands[2];
+  // Neighbouring threads stay neighbours along the first axis. Along another, a thread's
+  // iterations adjoin, so that a stencil loads each row once for all of them.
+  const Expr thread = along.group_size == 1 ? integer(0) : DeviceRegion::thread_id(axis);
+  loop.operands[0] = add(loop.operands[0], mul(mul(thread, integer(axis == 0 ? 1 : copies)), step));
+  loop.operands[2] = mul(mul(DeviceRegion::group_count(axis), integer(along.per_group)), step);
+  return run_in_strips(device, std::move(loop), copies,
+                       mul(integer(axis == 0 ? along.group_size : 1), step));
+}
+
+void edit_grid_loops(DeviceRegion& device, int first_axis,
+                     const std::function<Block(Stmt, int)>& edit) {
+  replace_stmts(device.region.body, [&](Stmt loop) -> Block {
     const auto* found = std::ranges::find(device.grid.begin() + first_axis, device.grid.end(),
                                           loop.id, &GridAxis::loop);
-    if (loop.kind != Kind::For || loop.id == kNoStmt || found == device.grid.end()) return;
-    const int axis = static_cast<int>(found - device.grid.begin());
-    const Expr size = integer(found->group_size);
-    const Expr within = found->group_size == 1 ? integer(0) : DeviceRegion::thread_id(axis);
-    const Expr thread = add(mul(DeviceRegion::group_id(axis), size), within);
-    loop.operands[0] = add(loop.operands[0], mul(thread, loop.operands[2]));
-    loop.operands[2] = mul(mul(DeviceRegion::group_count(axis), size), loop.operands[2]);
-    loop.number = 1;  // Working out an unrolled trip count would take a division.
+    if (loop.kind != Kind::For || loop.id == kNoStmt || found == device.grid.end())
+      return {std::move(loop)};
+    return edit(std::move(loop), static_cast<int>(found - device.grid.begin()));
+  });
+}
+
+void share_out_loops(DeviceRegion& device, int first_axis) {
+  edit_grid_loops(device, first_axis, [&](Stmt loop, int axis) {
+    const Expr before = mul(DeviceRegion::group_id(axis), integer(device.grid[axis].per_group));
+    loop.operands[0] = add(loop.operands[0], mul(before, loop.operands[2]));
+    return take_share(device, std::move(loop), axis);
   });
 }
 

@@ -53,7 +53,7 @@ void reduce_in_groups(DeviceRegion& device) {
                {DeviceRegion::barrier(), branch(less(thread, reach), std::move(fetch))}));
   start.push_back(branch(binary(Op::Eq, thread, integer(0)), std::move(finish)));
   region.body = std::move(start);
-  device.group_bytes += 8 * threads * count;
+
   device.wants_few_groups = true;
 }
 

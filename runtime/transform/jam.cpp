@@ -1,6 +1,5 @@
 #include "transform/jam.hpp"
 
-#include <algorithm>
 #include <map>
 
 #include "ir/walk.hpp"
@@ -15,8 +14,8 @@ constexpr std::string_view kCopy[] = {"copy.0", "copy.1"};
 
 class Jammer {
  public:
-  Jammer(Region& region, std::array<int, 2> copies)
-      : region_(region), variation_(region), copies_(copies) {}
+  Jammer(Region& region, Variation variation, std::array<int, 2> copies)
+      : region_(region), variation_(std::move(variation)), copies_(copies) {}
 
   Block run(const Block& block) {
     Block result;
@@ -75,9 +74,10 @@ class Jammer {
 
 Expr copy_number(int axis) { return intrinsic(std::string(kCopy[axis]), kI64); }
 
-Variation::Variation(const Region& region)
-    : region_(region), of_variable_(region.variables.size()) {
-  while (spread(region.body, 0)) {
+Variation::Variation(const Region& region, const Block& block, analysis::Variables common)
+    : common_(std::move(common)), of_variable_(region.variables.size()) {
+  for (const State& state : region.state) common_.insert(state.var);
+  while (spread(block, 0)) {
   }
 }
 
@@ -91,6 +91,7 @@ unsigned Variation::of(const Expr& expr) const {
 }
 
 unsigned Variation::of_own_parts(const Stmt& stmt) const {
+  if (stmt.kind == Kind::Update || (stmt.assigns() && common_.contains(stmt.var))) return 3;
   unsigned axes = stmt.assigns() ? of_variable_[stmt.var] : 0;
   for_each_expr(stmt, [&](const Expr& expr) { axes |= of(expr); });
   return axes;
@@ -113,7 +114,7 @@ bool Variation::spread(const Block& block, unsigned control) {
   bool changed = false;
   for (const Stmt& stmt : block) {
     const unsigned axes = control | (in_step(stmt) ? 0 : of_whole(stmt));
-    if (stmt.assigns() && std::ranges::count(region_.state, stmt.var, &State::var) == 0) {
+    if (stmt.assigns() && !common_.contains(stmt.var)) {
       changed |= (axes & ~of_variable_[stmt.var]) != 0;
       of_variable_[stmt.var] |= axes;
     }
@@ -123,11 +124,16 @@ bool Variation::spread(const Block& block, unsigned control) {
   return changed;
 }
 
-Region jam(Region region, std::array<int, 2> copies) {
-  const Block body = region.body;
-  Block jammed = Jammer(region, copies).run(body);
-  region.body = std::move(jammed);
-  return region;
+Block jam(Region& region, const Block& block, std::array<int, 2> copies,
+          analysis::Variables common) {
+  return Jammer(region, Variation(region, block, std::move(common)), copies).run(block);
+}
+
+Block jam_iterations(Region& region, const Stmt& loop, const Expr& first, const Expr& gap,
+                     int copies, analysis::Variables common) {
+  Block body{set(loop.var, add(first, mul(copy_number(0), gap)))};
+  append(body, duplicate(region, loop.body));
+  return jam(region, body, {copies, 1}, std::move(common));
 }
 
 }  // namespace cyoffload::transform

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ir/walk.hpp"
+#include "transform/device_region.hpp"
 
 namespace cyoffload::transform {
 
@@ -52,7 +53,8 @@ class Promoter {
       : region_(region), facts_(facts), assumptions_(assumptions) {}
 
   Block promote(Stmt loop) {
-    if (loop.kind != Kind::For || escapes(loop.body)) return {std::move(loop)};
+    if (loop.kind != Kind::For || (facts_.at_launch ? leaves_early(loop.body) : escapes(loop.body)))
+      return {std::move(loop)};
     Block before;
     Block after;
     for (ArrayId array = 0; array < static_cast<ArrayId>(facts_.arrays.size()); ++array) {
@@ -88,7 +90,7 @@ class Promoter {
     });
     if (unfit) return {};
     std::erase_if(elements, [&](const Stmt& element) {
-      return !is_surely_written(loop, element) && !is_surely_there(element);
+      return (escapes(loop.body) || !is_surely_written(loop, element)) && !is_surely_there(element);
     });
     return elements;
   }

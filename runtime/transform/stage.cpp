@@ -19,14 +19,13 @@ constexpr int kUnrolled = 4;
 
 class Stager {
  public:
-  Stager(DeviceRegion& device, const std::array<TileAxis, 2>& axes, const ClosedForms& forms,
-         int64_t group_memory)
+  Stager(DeviceRegion& device, const std::array<TileAxis, 2>& axes, const ClosedForms& forms)
       : device_(device),
         region_(device.region),
         axes_(axes),
         forms_(forms),
-        group_memory_(group_memory),
-        variation_(region_) {}
+
+        variation_(region_, region_.body) {}
 
   bool stage_in(Block& block, int tile_loops = 0) {
     bool staged = false;
@@ -80,10 +79,9 @@ class Stager {
     int64_t bytes = 0;
     for (const Operand& operand : operands) bytes += row_bytes(operand);
     int64_t stretch = kLongestStretch;
-    while (stretch >= kShortestStretch && bytes * stretch > group_memory_ - device_.group_bytes)
+    while (stretch >= kShortestStretch && bytes * stretch > device_.free_group_memory())
       stretch /= 2;
     if (operands.empty() || stretch < kShortestStretch) return false;
-    device_.group_bytes += bytes * stretch;
 
     const Expr start = region_.fresh("stretch");
     const Expr end = region_.fresh("end");
@@ -106,10 +104,8 @@ class Stager {
     const TileAxis& axis = axes_[operand.axis];
     const int64_t length = device_.grid[operand.axis].per_group;
     const Type type = operand.load->element;
-    const ArrayId staged =
-        region_.add_array({.name = region_.arrays[operand.load->place.array].name,
-                           .storage = Storage::Group,
-                           .itemsize = stretch * row_bytes(operand)});
+    const ArrayId staged = device_.add_group_array(region_.arrays[operand.load->place.array].name,
+                                                   stretch * row_bytes(operand));
     const auto in_group = [&, row = integer(row_bytes(operand))](const Expr& step,
                                                                  const Expr& position) {
       return Place{staged, {}, add(mul(step, row), mul(position, integer(type.bytes())))};
@@ -142,15 +138,15 @@ class Stager {
   Region& region_;
   const std::array<TileAxis, 2>& axes_;
   const ClosedForms& forms_;
-  int64_t group_memory_;
+
   Variation variation_;
 };
 
 }  // namespace
 
 bool stage_operands(DeviceRegion& device, const std::array<TileAxis, 2>& axes,
-                    const ClosedForms& forms, int64_t group_memory) {
-  return Stager(device, axes, forms, group_memory).stage_in(device.region.body);
+                    const ClosedForms& forms) {
+  return Stager(device, axes, forms).stage_in(device.region.body);
 }
 
 }  // namespace cyoffload::transform

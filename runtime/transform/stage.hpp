@@ -16,6 +16,6 @@ struct TileAxis {
 // stretch's operands into its memory together, neighbours reading neighbours, and the loop reads
 // them there. False if no loop gains.
 bool stage_operands(DeviceRegion& device, const std::array<TileAxis, 2>& axes,
-                    const ClosedForms& forms, int64_t group_memory);
+                    const ClosedForms& forms);
 
 }  // namespace cyoffload::transform

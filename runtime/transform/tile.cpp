@@ -22,6 +22,7 @@ constexpr size_t kMaxJammedStatements = 60;
 
 // Every thread must reach every barrier, so it has to be safe to go on after a failed check.
 bool can_keep_going(const DeviceRegion& device) {
+  if (device.has_private_memory(device.region.body)) return false;
   const Facts& facts = device.facts;
   bool fails = false;
   bool repeats = false;
@@ -31,12 +32,11 @@ bool can_keep_going(const DeviceRegion& device) {
         stmt.kind == Kind::Loop || (stmt.kind == Kind::For && facts.stmts[stmt.id].from_data);
     if (!stmt.touches_memory()) return false;
     const analysis::Access& access = *facts.access(stmt);
-    const bool is_private = !device.region.arrays[stmt.place.array].on_host() ||
-                            facts.arrays[stmt.place.array].sharing == analysis::Sharing::Scratch;
+
     const bool is_pointer = device.region.arrays[stmt.place.array].storage == Storage::Pointer;
     const bool always_inside = (access.in_bounds || is_pointer) && access.constraints.empty() &&
                                !from_data(access.address, facts.symbols);
-    return is_private || (stmt.kind == Kind::Load && !always_inside);
+    return stmt.kind == Kind::Load && !always_inside;
   });
   return !unsafe && !(fails && repeats);
 }
@@ -83,10 +83,10 @@ class Tiler {
   explicit Tiler(DeviceRegion& device)
       : device_(device), region_(device.region), facts_(device.facts), forms_(region_) {}
 
-  bool run(const std::vector<const Stmt*>& nest, int64_t group_memory) {
+  bool run(const std::vector<const Stmt*>& nest, int copies) {
     const StmtId outer = nest[nest.size() - 2]->id;
     const StmtId inner = nest.back()->id;
-    const int copies = copies_along_each_axis(facts_, *nest[nest.size() - 2], *nest.back());
+
     const int outer_axis = inner_goes_first(facts_, outer, inner) ? 1 : 0;
     const auto trips = [&](StmtId loop) {
       return static_cast<int64_t>(facts_.stmts[loop].trips.high);
@@ -105,10 +105,10 @@ class Tiler {
     if (!fits) return false;
     share_out_loops(device_, 2);
     replace_fails();
-    predicate(region_.body, Variation(region_));
-    if (!is_in_step(region_.body, inner, Variation(region_))) return false;
-    if (!stage_operands(device_, axes_, forms_, group_memory)) return false;
-    region_ = jam(std::move(region_), {copies, copies});
+    predicate(region_.body, Variation(region_, region_.body));
+    if (!is_in_step(region_.body, inner, Variation(region_, region_.body))) return false;
+    if (!stage_operands(device_, axes_, forms_)) return false;
+    region_.body = jam(region_, region_.body, {copies, copies});
     return true;
   }
 
@@ -208,22 +208,22 @@ class Tiler {
 
 }  // namespace
 
-bool tile(DeviceRegion& device, int max_group_size, int64_t group_memory) {
-  if (max_group_size < kSide * kSide || !can_keep_going(device)) return false;
-  DeviceRegion tiled = device;
-  const std::vector<const Stmt*> nest = parallel_nest(tiled);
+int tile_copies(const DeviceRegion& device) {
+  const std::vector<const Stmt*> nest = parallel_nest(device);
+  return nest.size() < 2 ? 0
+                         : copies_along_each_axis(device.facts, **(nest.end() - 2), *nest.back());
+}
+
+bool tile(DeviceRegion& device, int copies) {
+  if (device.max_group_size < kSide * kSide || !can_keep_going(device)) return false;
+  const std::vector<const Stmt*> nest = parallel_nest(device);
   if (nest.size() < 2 || nest.size() > 3) return false;
   const bool long_enough = std::all_of(nest.end() - 2, nest.end(), [&](const Stmt* loop) {
     const analysis::StmtFacts& about = device.facts.stmts[loop->id];
     return about.trips.high >= kSide && !about.from_data;
   });
-  const auto state_bytes = static_cast<int64_t>(8 * device.region.state.size()) * kSide * kSide;
-  if (!long_enough || !Tiler(tiled).run(nest, group_memory - state_bytes)) return false;
-  device.region = std::move(tiled.region);
-  device.grid = tiled.grid;
-  device.group_bytes = tiled.group_bytes;
   device.keeps_going = true;
-  return true;
+  return long_enough && Tiler(device).run(nest, copies);
 }
 
 }  // namespace cyoffload::transform

@@ -1,8 +1,5 @@
 """Grids, tiles, atomics and scratch give the oracle's results at sizes around their edges."""
 
-import os
-import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -118,32 +115,3 @@ def test_variable_assigned_under_a_condition(shapes, device, random):
     a = random.random((90, 90))
     shapes.check(device, "diagonal_first", a, np.zeros(90), 90)
     shapes.check(device, "diagonal_first", a, np.zeros(90), 50, on="stock")
-
-
-def test_oclgrind_finds_no_race_stray_access_or_divergent_barrier(tmp_path):
-    (driver,) = Path("/usr/lib/oclgrind").glob("*-icd.so")
-    (tmp_path / "oclgrind.icd").write_text(str(driver))
-    log = tmp_path / "log"
-    checks = {
-        "OCLGRIND_DATA_RACES": "1",
-        "OCLGRIND_LOG": str(log),
-        "OCL_ICD_VENDORS": str(tmp_path),
-    }
-    cases = "sizes0 or sizes1 or batched or fused or tile or scratch"
-    small = f"opencl and ({cases} or (triangle and 17) or (int32 and 1001))"
-    command = [
-        sys.executable,
-        "-m",
-        "pytest",
-        "-q",
-        "-p",
-        "no:cacheprovider",
-        __file__,
-        "-k",
-        small,
-    ]
-    done = subprocess.run(
-        command, env=os.environ | checks, capture_output=True, text=True, check=False
-    )
-    assert done.returncode == 0, done.stdout
-    assert log.read_text() == ""

@@ -1,0 +1,77 @@
+#include "transform/weights.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "analysis/work.hpp"
+#include "ir/walk.hpp"
+
+namespace cyoffload::transform {
+
+using namespace ir;
+using analysis::Facts;
+using analysis::Wide;
+
+namespace {
+
+constexpr Wide kMostTrips = int64_t{1} << 40;
+
+double own_cycles(const Stmt& stmt) {
+  double cycles = stmt.touches_memory() ? 1 : 0;
+  for_each_expr(stmt, [&](const Expr& expr) {
+    for_each_node(expr, [&](const Expr& node) { cycles += analysis::cycles_of(*node); });
+  });
+  return cycles;
+}
+
+}  // namespace
+
+int64_t expected_trips(const Facts& facts, StmtId loop) {
+  if (loop == kNoStmt) return kWarp;
+  const analysis::StmtFacts& about = facts.stmts[loop];
+  Wide most = about.from_data || about.counter < 0 ? kWarp : kMostTrips;
+  for (const analysis::Access& access : facts.accesses) {
+    if (!about.from_data || std::ranges::count(access.loops, loop) == 0) continue;
+    const Wide step = analysis::absolute(access.address.factor_of(about.counter));
+    const auto& touched = facts.arrays[access.array()].touched;
+    if (step == 0 || !touched || !from_data(access.address, facts.symbols)) continue;
+    most = std::min(kMostTrips,
+                    (touched->high - touched->low) / step / std::max<Wide>(facts.trips, 1));
+  }
+  return static_cast<int64_t>(
+      std::max<Wide>(std::min(about.trips.high, most), about.from_data ? 2 : 1));
+}
+
+double traffic_along(const Facts& facts, StmtId loop) {
+  const analysis::SymbolId counter = facts.stmts[loop].counter;
+  double traffic = 0;
+  for (const analysis::Access& access : facts.accesses) {
+    if (std::ranges::count(access.loops, loop) == 0) continue;
+    const uint32_t bit = facts.symbols[counter].varies;
+    const auto step = static_cast<double>(analysis::absolute(access.address.factor_of(counter)));
+    const bool scattered = step == 0 && (varies(access.address, facts.symbols) & bit) != 0;
+    const double bytes = scattered ? 16 : std::min(step, 32.0);
+    traffic += bytes * std::pow(8, access.loops.size()) * (access.stmt->writes_memory() ? 2 : 1);
+  }
+  return traffic;
+}
+
+double size_of(const Block& block) {
+  double cycles = 0;
+  for_each_stmt(block, [&](const Stmt& stmt) { cycles += own_cycles(stmt); });
+  return cycles;
+}
+
+double work_of(const Facts& facts, const Block& block) {
+  double cycles = 0;
+  for (const Stmt& stmt : block) {
+    const int64_t trips = stmt.kind == Kind::For    ? expected_trips(facts, stmt.id)
+                          : stmt.kind == Kind::Loop ? kWarp
+                                                    : 1;
+    cycles += own_cycles(stmt) + static_cast<double>(trips) * work_of(facts, stmt.body) +
+              work_of(facts, stmt.otherwise);
+  }
+  return cycles;
+}
+
+}  // namespace cyoffload::transform

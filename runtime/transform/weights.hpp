@@ -1,0 +1,24 @@
+// Guesses at what parts of a launch cost on a GPU. They steer choices of speed, never of safety.
+#pragma once
+
+#include "analysis/facts.hpp"
+
+namespace cyoffload::transform {
+
+inline constexpr int64_t kEnoughThreads = 1 << 17;  // To fill a large card.
+inline constexpr int64_t kWarp = 32;
+
+// For bounds that come from data, as in sparse rows, an even share of the array that the loop
+// walks through.
+int64_t expected_trips(const analysis::Facts& facts, ir::StmtId loop);
+
+// The memory traffic if a warp's threads took consecutive iterations of this loop.
+double traffic_along(const analysis::Facts& facts, ir::StmtId loop);
+
+// The cycles of the block's statements, each counted once.
+double size_of(const ir::Block& block);
+
+// The cycles of one run of the block.
+double work_of(const analysis::Facts& facts, const ir::Block& block);
+
+}  // namespace cyoffload::transform
