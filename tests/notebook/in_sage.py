@@ -1,5 +1,6 @@
 """Run this with the Python of a Sage that has cyoffload installed. Sage is too large for CI."""
 
+import sys
 import tempfile
 from pathlib import Path
 
@@ -18,10 +19,13 @@ def {name}(double[::1] a, double factor):
 SAGES_OWN = "from sage.rings.integer cimport Integer"
 
 shell = get_test_shell()
+sys.excepthook = sys.__excepthook__  # The shell's own would wait for a key.
 
 
 def run(cell):
-    shell.run_cell(cell).raise_error()
+    shell.run_cell(cell)
+    if not shell.last_execution_succeeded:
+        sys.exit(f"This cell failed:\n{cell}")
 
 
 def check(name):
