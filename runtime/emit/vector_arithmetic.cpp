@@ -146,7 +146,8 @@ Spelling VectorSpeller::selection(const Node& node) const {
                 floats);
 }
 
-// Looks up the count for each half of each byte.
+// Looks up the count for each half of each byte, unless the processor has an instruction for it.
+// That is no part of the AVX-512 that variants require, so it is asked for on the spot.
 Spelling VectorSpeller::popcount(const Node& node) const {
   const Type held = held_as(node.type);
   const Text table = of_lanes(held, [&](int k) {
@@ -154,11 +155,15 @@ Spelling VectorSpeller::popcount(const Node& node) const {
     if (held.bytes() == 4) return fmt::format("{:#x}", kCounts[k % 4]);
     return fmt::format("{:#x}", uint64_t{kCounts[2 * k % 4 + 1]} << 32 | kCounts[2 * k % 4]);
   });
+  const Text by_instruction = fmt::format(
+      "  if (__builtin_expect(__builtin_cpu_supports(\"avx512vpopcntdq\") != 0, 1)) {{\n"
+      "    __asm__ volatile(\"vpopcnt{} %1, %0\" : \"=v\"(a) : \"v\"(x));\n    return a;\n  }}\n",
+      held.bytes() == 8 ? 'q' : 'd');
   const Text body = fmt::format(
-      "const @U table = {}, zero = {{0}}, low = (@U)@_set1_epi8(15), x = (@U){};\n"
+      "const @U table = {}, zero = {{0}}, low = (@U)@_set1_epi8(15), x = (@U){};\n{}"
       "  const @U bytes = (@U)@_shuffle_epi8((@V)table, (@V)(x & low)) + "
       "(@U)@_shuffle_epi8((@V)table, (@V)(x >> 4 & low));\n  return (@T){};",
-      table, extended(node.type.as_unsigned(), "a"),
+      table, extended(node.type.as_unsigned(), "a"), avx512() ? by_instruction : "",
       held.bytes() == 8 ? "@_sad_epu8((@V)bytes, (@V)zero)"
                         : "(bytes * (zero + 0x01010101) >> 24)");
   return define(node, "popcount", body, node.type);

@@ -52,12 +52,6 @@ bool safe_under_openmp(const Facts& facts, bool own_scratch) {
   return std::ranges::all_of(region.state, reduces);
 }
 
-bool reaches_a_failure(const Facts& facts) {
-  return ir::any_stmt(facts.region->body, [&](const ir::Stmt& stmt) {
-    return stmt.kind == ir::Kind::Fail && facts.stmts[stmt.id].reached;
-  });
-}
-
 bool keeps_scratch(const Facts& facts) {
   for (size_t id = 0; id < facts.arrays.size(); ++id) {
     const ir::Array& array = facts.region->arrays[id];
@@ -74,6 +68,12 @@ bool order_matters(const ir::Region& region) {
 }
 
 }  // namespace
+
+bool reaches_a_failure(const Facts& facts) {
+  return ir::any_stmt(facts.region->body, [&](const ir::Stmt& stmt) {
+    return stmt.kind == ir::Kind::Fail && facts.stmts[stmt.id].reached;
+  });
+}
 
 Analysed::Analysed(const cyoffload_region& module, Facts facts, const analysis::Work& work,
                    int32_t instruction_set)

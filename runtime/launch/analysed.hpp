@@ -17,6 +17,8 @@ inline bool has_own_scratch(const cyoffload_region& module) {
   return module.size > offsetof(cyoffload_region, own_scratch) && module.own_scratch;
 }
 
+bool reaches_a_failure(const analysis::Facts& facts);
+
 class Analysed {
  public:
   Analysed(const cyoffload_region& module, analysis::Facts facts, const analysis::Work& work,
@@ -43,6 +45,9 @@ class Analysed {
   int64_t device_end() const { return device_end_; }
 
   bool may_fail() const { return may_fail_; }
+
+  // Whether the region has a search, and these arguments leave it anything to find.
+  bool may_leave = false;
 
   bool fitted_to(DeviceRunner& runner, Lodging lodging) const;
   bool ready_on(DeviceRunner& runner, Lodging lodging) {

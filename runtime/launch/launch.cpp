@@ -64,9 +64,9 @@ class Launch {
     }
     find_facts();
     if (run_in_scope()) return CYOFFLOAD_DONE;
-    if (loaded_.search() && verdict() == Verdict::Independent && !tiny()) return run_searched();
+    if (analysed_->may_leave && verdict() == Verdict::Independent && !tiny()) return run_searched();
     if (loaded_.inspector() && can_inspect(analysed_->facts()) && !tiny()) return run_inspected();
-    precedent_.may_set = !loaded_.search();
+    precedent_.may_set = !analysed_->may_leave;
     return run_as_analysed();
   }
 

@@ -89,6 +89,8 @@ std::shared_ptr<Analysed> Loaded::recent(const ir::Value* arguments) {
 std::shared_ptr<Analysed> Loaded::analyse(const ir::Value* arguments) {
   const auto fresh = std::make_shared<Analysed>(module_, analysis::analyse(region_, arguments),
                                                 work_, instruction_set_);
+  fresh->may_leave = search_ && reaches_a_failure(analysis::analyse(
+                                    search_->region, search_->arguments(arguments).data()));
   const schedule::Demand& demand = fresh->demand();
   if (demand.order_matters && demand.cycles < kCyclesForAnalysis && ++misses_ > kMostMisses)
     raise_tiny_cycles(kCyclesForAnalysis);

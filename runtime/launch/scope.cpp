@@ -15,9 +15,9 @@ constexpr size_t kMostLogged = 1 << 17, kMostAnalysesLogged = 1 << 10;
 constexpr int kMostMoves = 4;
 
 // Whether a device can run all of it, with no look at the host's memory.
-bool may_stay(const Loaded& loaded, const Analysed& analysed) {
+bool may_stay(const Analysed& analysed) {
   const analysis::Facts& facts = analysed.facts();
-  return facts.finding.verdict == analysis::Verdict::Independent && !loaded.search() &&
+  return facts.finding.verdict == analysis::Verdict::Independent && !analysed.may_leave &&
          !analysed.cpu_plan().obstacle && facts.trips > 0 && analysed.device_end() == facts.trips;
 }
 
@@ -34,7 +34,7 @@ bool Scope::run(const Loaded& loaded, const std::shared_ptr<Analysed>& analysed,
   if (log_.size() == kMostLogged || in_log_.size() == kMostAnalysesLogged) come_home();
   if (!module_.watched) return false;
   Member* const member = rounds_ ? rounds_->place(loaded, analysed, call) : member_;
-  if (may_stay(loaded, *analysed)) {
+  if (may_stay(*analysed)) {
     const DeviceLaunch* launch = member ? kernel_for(*analysed, *member) : nullptr;
     if (launch && admit(*launch, *member, call) && queue(*launch, loaded, analysed, call, report))
       return true;

@@ -18,6 +18,13 @@ def falling(long[:] out, size_t start, size_t stop):
     return i
 
 
+def backwards(long[:] out, unsigned int count):
+    cdef unsigned int i = 99
+    for i in reversed(range(count)):
+        out[i] = i
+    return i
+
+
 def count_above(double[:] a, double limit):
     cdef long count = 0
     cdef double highest = 0

@@ -62,6 +62,7 @@ def test_steps_keep_their_arrays_on_the_device(kernels, accelerator):
 def test_the_variable_and_the_else_clause(loops, bounds):
     loops.check("cpu", "strided", np.zeros(50, int), *bounds)
     loops.check("cpu", "falling", np.zeros(51, int), *bounds[::-1])
+    loops.check("cpu", "backwards", np.zeros(50, int), max(bounds[1] - bounds[0], 0))
 
 
 def test_exact_reductions(loops, random, device):

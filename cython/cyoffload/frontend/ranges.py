@@ -101,8 +101,12 @@ class LaunchedLoop(Nodes.ForFromStatNode):
         """None, unless C's own comparisons and arithmetic would end the loop after that many."""
         limit, relation = self.bound2.result(), self.relation2
         distance = f"{sign}((uint64_t){limit} - (uint64_t){_FIRST}) - {int('=' not in relation)}"
+        begins = f"{_FIRST} {relation} {limit}"
+        if sign and not self.target.type.signed:  # Cython keeps such a counter one step ahead.
+            size = self.step.result() if self.step else 1
+            begins += f" && ({ctype})({_FIRST} + {size}) {relation} {limit} + {size}"
         code.putln(f"int64_t {_TRIPS} = 0;")
-        code.putln(f"if ({_FIRST} {relation} {limit} && {distance} < (uint64_t)1 << 62) {{")
+        code.putln(f"if ({begins} && {distance} < (uint64_t)1 << 62) {{")
         code.putln(f"{_TRIPS} = (int64_t)({distance}) / ({sign}{step}) + 1;")
         last = f"((int64_t){_FIRST} + {step} * ({_TRIPS} - 1))"
         code.putln(f"if ((int64_t)({ctype}){last} != {last}) {_TRIPS} = 0;")

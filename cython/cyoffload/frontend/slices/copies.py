@@ -112,7 +112,7 @@ class _Launched:
         code.putln(f"const cyoffload_view __pyx_offload_views[] = {{{', '.join(views)}}};")
         code.putln(f"int64_t {_TICKET}_given = 0;")
         code.putln(
-            f"{_OUTCOME} = cyoffload_copy(&{copy.symbol}, __pyx_offload_views, "
+            f"{_OUTCOME} = cyoffload_offer_copy(&{copy.symbol}, __pyx_offload_views, "
             f"__pyx_offload_views + 1, {scope}, {count}, &{_TICKET}_given);"
         )
         code.putln(f"{_TICKET} = {_TICKET}_given;")

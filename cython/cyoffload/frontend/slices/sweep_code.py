@@ -52,7 +52,7 @@ class SweepWriter:
             for number, view in enumerate(sweep.views)
         ]
         code.putln(f"const cyoffload_view {_VIEWS}[] = {{{', '.join(views)}}};")
-        code.putln(f"cyoffload_operand {OPERANDS}[{len(views)}];")
+        code.putln(f"cyoffload_strided {OPERANDS}[{len(views)}];")
         code.putln(f"cyoffload_sweep {SWEEP};")
         code.putln(f"{SWEEP}.operands = {OPERANDS};")
         code.putln(f"{SWEEP}.count = {len(views)};")

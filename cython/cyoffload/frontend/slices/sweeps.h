@@ -2,19 +2,19 @@
 
 #define CYOFFLOAD_MOST_AXES ((int)(sizeof(((__Pyx_memviewslice*)0)->shape) / sizeof(Py_ssize_t)))
 
-typedef struct cyoffload_operand {
+typedef struct cyoffload_strided {
   char* data;
   ptrdiff_t itemsize;
   ptrdiff_t strides[CYOFFLOAD_MOST_AXES];
-} cyoffload_operand;
+} cyoffload_strided;
 
 typedef struct cyoffload_sweep {
-  cyoffload_operand* operands; /* A target comes first. */
+  cyoffload_strided* operands; /* A target comes first. */
   int count, rank;
   int flat; /* Only the last axis is longer than 1. */
   ptrdiff_t extents[CYOFFLOAD_MOST_AXES];
   char* temporary;          /* If it is not null, the first operand lies in it, */
-  cyoffload_operand target; /* and this is the true one. */
+  cyoffload_strided target; /* and this is the true one. */
 } cyoffload_sweep;
 
 static inline ptrdiff_t cyoffload_magnitude(ptrdiff_t number) {
@@ -118,7 +118,7 @@ static inline void cyoffload_merge_axes(cyoffload_sweep* sweep) {
 CYOFFLOAD_SHARED int cyoffload_line_up(cyoffload_sweep* sweep, const cyoffload_view* views,
                                        int has_target) {
   const int deciding = has_target ? 1 : sweep->count;
-  cyoffload_operand* const operands = sweep->operands;
+  cyoffload_strided* const operands = sweep->operands;
   int axis, other, k, is_empty = 0;
   if (cyoffload_broadcast(sweep, views, has_target)) return -1;
   for (k = 0; k < sweep->count; k++) {
@@ -177,8 +177,8 @@ CYOFFLOAD_SHARED int cyoffload_may_add_up(const cyoffload_term* terms, ptrdiff_t
 }
 
 /* Whether some item of `a` may share a byte with some item of `b`. */
-static inline int cyoffload_may_share(const cyoffload_sweep* sweep, const cyoffload_operand* a,
-                                      const cyoffload_operand* b) {
+static inline int cyoffload_may_share(const cyoffload_sweep* sweep, const cyoffload_strided* a,
+                                      const cyoffload_strided* b) {
   cyoffload_term terms[2 * CYOFFLOAD_MOST_AXES];
   ptrdiff_t gap = (ptrdiff_t)((size_t)b->data - (size_t)a->data), reach = 0;
   int count = 0, budget = 256, side, axis, k;
@@ -201,7 +201,7 @@ static inline int cyoffload_may_share(const cyoffload_sweep* sweep, const cyoffl
   return cyoffload_may_add_up(terms, reach, gap - a->itemsize + 1, gap + b->itemsize - 1, &budget);
 }
 
-static inline int cyoffload_may_repeat(const cyoffload_sweep* sweep, const cyoffload_operand* a) {
+static inline int cyoffload_may_repeat(const cyoffload_sweep* sweep, const cyoffload_strided* a) {
   ptrdiff_t covered = a->itemsize;
   int axis;
   for (axis = sweep->rank - 1; axis >= 0; axis--) {
@@ -212,8 +212,8 @@ static inline int cyoffload_may_repeat(const cyoffload_sweep* sweep, const cyoff
   return 0;
 }
 
-static inline int cyoffload_is_same(const cyoffload_sweep* sweep, const cyoffload_operand* a,
-                                    const cyoffload_operand* b) {
+static inline int cyoffload_is_same(const cyoffload_sweep* sweep, const cyoffload_strided* a,
+                                    const cyoffload_strided* b) {
   int axis, is_same = a->data == b->data && a->itemsize == b->itemsize;
   for (axis = 0; axis < sweep->rank && is_same; axis++)
     is_same = a->strides[axis] == b->strides[axis];
@@ -222,7 +222,7 @@ static inline int cyoffload_is_same(const cyoffload_sweep* sweep, const cyoffloa
 
 /* Whether writing one element of the target may change what another is computed from. */
 CYOFFLOAD_SHARED int cyoffload_overlaps_target(const cyoffload_sweep* sweep, int reads_target) {
-  const cyoffload_operand* const target = sweep->operands;
+  const cyoffload_strided* const target = sweep->operands;
   int k;
   if (cyoffload_is_empty(sweep)) return 0;
   for (k = 1; k < sweep->count; k++) {
@@ -252,20 +252,20 @@ CYOFFLOAD_SHARED void cyoffload_copy_axes(const cyoffload_view* to, const cyoffl
   }
 }
 
-static inline void cyoffload_copy_operand(const cyoffload_sweep* sweep, const cyoffload_operand* a,
-                                          const cyoffload_operand* b) {
+static inline void cyoffload_copy_operand(const cyoffload_sweep* sweep, const cyoffload_strided* a,
+                                          const cyoffload_strided* b) {
   const cyoffload_view to = {a->data, a->itemsize, sweep->rank, sweep->extents, a->strides};
   const cyoffload_view from = {b->data, b->itemsize, sweep->rank, sweep->extents, b->strides};
   int64_t ticket;
   if (!cyoffload_copy_may_pay(&to, &from) ||
-      cyoffload_copy(0, &to, &from, 0, 0, &ticket) != CYOFFLOAD_DONE) {
+      cyoffload_offer_copy(0, &to, &from, 0, 0, &ticket) != CYOFFLOAD_DONE) {
     cyoffload_copy_axes(&to, &from, 0, a->data, b->data);
   }
 }
 
 /* Puts a temporary in the target's place. Raises MemoryError, and returns -1, if there is none. */
 CYOFFLOAD_SHARED int cyoffload_divert(cyoffload_sweep* sweep, int reads_target) {
-  cyoffload_operand* const first = sweep->operands;
+  cyoffload_strided* const first = sweep->operands;
   ptrdiff_t bytes = first->itemsize;
   int axis;
   if (cyoffload_is_empty(sweep)) return 0;
