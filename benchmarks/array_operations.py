@@ -16,8 +16,6 @@ import cyoffload
 
 from .tables import print_table
 
-
-
 # Both arguments are square. `xp` is the module whose ufuncs that library's users call.
 OPERATIONS: dict[str, Callable[[Any, Any, Any], Any]] = {
     "a + b": lambda xp, a, b: a + b,
@@ -90,6 +88,21 @@ def compare(side: int, dtype: str, calls: int) -> dict[str, tuple[float, float]]
     return times
 
 
+def compare_new_shapes() -> tuple[float, float]:
+    """Seconds for an addition of a length that it has not had before."""
+
+    def timed(a: Any, wait: Callable[[], None]) -> float:
+        lengths = iter(range(1000, len(a)))
+        add = lambda: a[: next(lengths)] + 1  # noqa: E731
+        seconds_per_call(add, wait, 10)
+        return seconds_per_call(add, wait, 500)
+
+    return (
+        timed(cyoffload.zeros(2000, device="cuda"), cyoffload.synchronize),
+        timed(cupy.zeros(2000), cupy.cuda.runtime.deviceSynchronize),
+    )
+
+
 def report(title: str, times: dict[str, tuple[float, float]]) -> None:
     lines = [["", "cyoffload", "CuPy", "speed-up"]]
     for name, (ours, theirs) in times.items():
@@ -110,6 +123,8 @@ def main() -> None:
         for dtype in options.dtypes:
             calls = min(max(2**28 // side**2, 8), 400)
             report(f"{side} x {side} {dtype}", compare(side, dtype, calls))
+    ours, theirs = compare_new_shapes()
+    print(f"\nA small addition of a new shape: {ours * 1e6:.1f} µs; CuPy {theirs * 1e6:.1f} µs")
 
 
 if __name__ == "__main__":

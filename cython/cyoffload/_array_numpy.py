@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy import dtype as DType
 
-from ._runtime import Array, _host_view, _where, asarray
+from ._runtime import Array, _blank_like, _host_view, _where, asarray
 
 # What devices compute with, in the order of the runtime's `Element`.
 ELEMENTS = tuple(map(DType, "? i1 i2 i4 i8 u1 u2 u4 u8 f4 f8 c8 c16".split()))  # noqa: SIM905
@@ -107,15 +107,12 @@ def fitted(data: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     return data if data.shape == shape else np.broadcast_to(data, shape)
 
 
-def _inputs(values: tuple[Any, ...]) -> list[Any]:
-    return [readable(_as_builtin(value)) for value in values]
+def as_input(value: Any) -> Any:
+    return value if type(value) in (int, float) else readable(_as_builtin(value))
 
 
-def compute(name: str, inputs: tuple[Any, ...], output: Array) -> None:
-    if name == "where":
-        _writable(output)[...] = np.where(*_inputs(inputs))
-    else:
-        getattr(np, name)(*_inputs(inputs), out=_writable(output))
+def where(*arguments: Any, out: np.ndarray) -> None:
+    out[...] = np.where(*arguments)
 
 
 def call(
@@ -124,8 +121,10 @@ def call(
     options: dict[str, Any],
     writes_first: bool = False,
 ) -> Any:
-    """Calls a ufunc, or one of its methods."""
-    arguments = [_writable(inputs[0]), *_inputs(inputs[1:])] if writes_first else _inputs(inputs)
+    """Calls a function that writes only to `out`, or to its first input."""
+    arguments = list(map(as_input, inputs))
+    if writes_first:
+        arguments[0] = _writable(inputs[0])
     return _call_with(function, arguments, options, readable)
 
 
@@ -147,27 +146,12 @@ def _call_with(
     return originals.get(id(result), result)
 
 
-def reduce(
-    name: str,
-    array: Array,
-    axes: tuple[int, ...],
-    dtype: Any,
-    out: Any,
-    keepdims: bool,
-    options: dict[str, Any],
-) -> Any:
-    options = {"axis": axes, "out": out, "keepdims": keepdims, **options}
-    if dtype is not None:
-        options["dtype"] = dtype
-    return _call_with(getattr(readable(array), name), (), options, readable)
-
-
 def method_on_host(array: Array, name: str) -> Callable[..., Any]:
     if name not in _READING_METHODS:
         raise AttributeError(f"an Array has no {name!r}; numpy.asarray gives an array that may")
 
     def method(*arguments: Any, **options: Any) -> Any:
-        return _call_with(getattr(readable(array), name), readable(arguments), options, readable)
+        return call(getattr(readable(array), name), arguments, options)
 
     return method
 
@@ -180,14 +164,18 @@ def call_function(
         return np.empty(0).__array_function__(function, (), arguments, options)
     if function is np.where and len(arguments) == 3:
         return _where(*arguments)
+    if function in _BLANKS and len(arguments) == 1 and options.keys() <= {"dtype"}:
+        dtype = options.get("dtype")
+        dtype = arguments[0].dtype if dtype is None else DType(dtype)
+        if dtype in ELEMENTS:
+            return _blank_like(arguments[0], dtype, function is np.zeros_like)
     if function is np.copyto and arguments:
-        return _call_with(
-            function, (_writable(arguments[0]), *readable(arguments[1:])), options, readable
-        )
+        return call(function, arguments, options, writes_first=True)
     exported = partial(_replace, replacement=np.asarray)
     return _call_with(function, exported(arguments), options, exported)
 
 
+_BLANKS = {np.empty_like, np.zeros_like}
 # NumPy's own code for these only calls the method, or reads the attribute, of the same name.
 _BY_METHODS = {
     *(np.all, np.amax, np.amin, np.any, np.max, np.mean, np.min, np.sum),

@@ -81,7 +81,6 @@ bool copy_bytes(Recipes& recipes, launch::Member& member, const View& output, co
   return run(recipes, member, kCopy, {output.storage, {}, unit}, {&term, 1}, layouts);
 }
 
-
 View spread(const View& input, const Extents& shape) {
   return {input.storage, broadcast(input.layout, shape), input.type};
 }

@@ -16,7 +16,11 @@ NUMBERS, ALL = f"{INEXACT} {INTEGERS}", f"{INEXACT} {WHOLE}"
 # The ufuncs that devices compute, their types, and how many last places may differ. Those before
 # the bar are tried even when the tests are not thorough, on the first type.
 UFUNCS = [
-    ("maximum less not_equal | add minimum fmin fmax less_equal greater greater_equal equal", ALL, 0),
+    (
+        "maximum less not_equal | add minimum fmin fmax less_equal greater greater_equal equal",
+        ALL,
+        0,
+    ),
     ("isinf | isnan isfinite logical_and logical_or logical_xor logical_not", ALL, 0),
     ("| subtract negative positive conjugate", NUMBERS, 0),
     ("| multiply square absolute", f"{REAL} {INTEGERS}", 0),
@@ -45,7 +49,9 @@ def awkward_values(dtype):
         ends = np.array([np.iinfo(dtype).min, np.iinfo(dtype).max], dtype)
         return np.append(ends, np.array([0, 1, -1, 2, 7, -7, 8, 33, 64, 100]).astype(dtype))
     if dtype.kind == "f":
-        return np.array([0, -0.0, 1, -1, 0.3, 2.5, -7, 20, 1e-20, 1e20, np.inf, -np.inf, np.nan], dtype)
+        return np.array(
+            [0, -0.0, 1, -1, 0.3, 2.5, -7, 20, 1e-20, 1e20, np.inf, -np.inf, np.nan], dtype
+        )
     parts = itertools.product([0, 0.3, -7, np.inf, np.nan], [0, 2.5, -1])
     return np.array(list(itertools.starmap(complex, parts)), dtype)
 

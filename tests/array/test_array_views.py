@@ -46,6 +46,8 @@ def test_making(device):
     assert cyoffload.empty((2, 3), "f4", device, order="F").strides == (4, 8)
     assert cyoffload.empty(Integer(0), device=device).shape == (0,)
     assert cyoffload.asarray(a) is a
+    blank = np.zeros_like(a.T, dtype="f8")
+    assert (blank.device, blank.strides, blank.tolist()) == (device, (8, 24), [[0, 0]] * 3)
     assert weakref.ref(a)() is a
     with cyoffload.device(device):
         assert cyoffload.zeros(3).device == cyoffload.asarray([1]).device == device

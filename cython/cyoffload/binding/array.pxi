@@ -134,7 +134,7 @@ cdef class Array:
         cdef Array zero
         if self.dtype.kind == "c":
             return part_of_items(self, self.real.dtype, self.view.type.itemsize // 2)
-        zero = moved(new_like(self.view.layout, self.dtype, "K", True), self.home())
+        zero = _blank_like(self, self.dtype, True)
         zero.writable = False
         return zero
 

@@ -94,9 +94,9 @@ cdef bint assign_under_mask(Array array, mask, value) except -1:
 
 
 cdef assign(Array target, value):
-    """`target[...] = value`, done where the target lives. The value stays where it is."""
+    """`target[...] = value`. Neither moves: if a pin names another device, the host does it."""
     target.require_writable()
-    cdef bint on_device = target.home() != NULL
+    cdef bint on_device = is_placed_at_home(target)
     if isinstance(value, Array):
         if target.view == (<Array>value).view and target.dtype == value.dtype:
             return  # As after `a[1:] += b`.
@@ -114,6 +114,10 @@ cdef assign(Array target, value):
             return
     data = through_numpy().fitted(data, target.shape)
     host_view(target, Use.Write if target.view.has_gaps() else Use.Overwrite)[...] = data
+
+
+cdef bint is_placed_at_home(Array array) except -1:
+    return array.home() != NULL and place_of(views_among((array,))) == array.home()
 
 
 cdef bint copy_across(Array target, Array source) except -1:

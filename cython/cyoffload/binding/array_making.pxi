@@ -135,6 +135,10 @@ def zeros(shape, dtype=float, device=None, *, order="C"):
     return blank(shape, dtype, device, order, True)
 
 
+def _blank_like(Array model not None, dtype, bint zeroed):
+    return moved(new_like(model.view.layout, dtype, "K", zeroed), model.home())
+
+
 cdef Array copy_of_host_data(data):
     """On the host, and laid out like the NumPy array."""
     cdef Layout model

@@ -12,6 +12,7 @@ cdef class Loop:
     """The types that NumPy computes a ufunc in."""
 
     cdef string name
+    cdef object function
     cdef vector[Element] inputs
     cdef object dtype  # Of the result.
     cdef DType result
@@ -25,6 +26,7 @@ cdef Loop find_loop(tuple key):
         return None
     cdef Loop loop = Loop.__new__(Loop)
     loop.name = encoded(key[0])
+    loop.function = through_numpy().where if key[0] == "where" else getattr(numpy(), key[0])
     loop.dtype = dtypes[-1]
     loop.result = type_of(loop.dtype)
     for dtype in dtypes[:-1]:
@@ -133,10 +135,18 @@ cdef object elementwise(str name, tuple inputs, Array output=None):
         result = new_array(layout, loop.dtype, loop.result)
     result.require_writable()
     if not (member != NULL and loop.on_devices and encode_inputs(loop, operands, terms)):
-        on_host(name, views, through_numpy().compute, (name, inputs, result))
+        on_host(name, views, _compute, (loop, inputs, result))
     elif not apply_on_device(member, loop.name, result, terms):
-        through_numpy().compute(name, inputs, result)  # The launch has been listed.
+        _compute(loop, inputs, result)  # The launch has been listed.
     return result if output is not None else finished(result)
+
+
+def _compute(Loop loop not None, tuple inputs, Array result not None):
+    arguments = [
+        host_view(each, Use.Read) if type(each) is Array else through_numpy().as_input(each)
+        for each in inputs
+    ]
+    loop.function(*arguments, out=host_view(result, Use.Write))
 
 
 def _where(*arguments):
@@ -177,9 +187,10 @@ cdef object binary(str name, left, right, Array output=None):
 cdef object power(Array base, exponent, Array output):
     """With the short cuts that NumPy's operator takes."""
     cdef bint inexact = <int>Element.F32 <= <int>base.view.type.element <= <int>Element.C128
-    if type(exponent) is int and exponent == 2 or inexact and type(exponent) is float and exponent == 2:
+    cdef bint keeps_type = type(exponent) is int or inexact and type(exponent) is float
+    if keeps_type and exponent == 2:
         return elementwise("square", (base,), output)
-    if inexact and type(exponent) is float and exponent == 0.5:
+    if keeps_type and exponent == 0.5:
         return elementwise("sqrt", (base,), output)
     return binary("power", base, exponent, output)
 
@@ -243,9 +254,18 @@ cdef object reduced(Array array, str name, Reduction how, axis, dtype, out, bint
             for each in axes:
                 select_index(result.view.layout, each, 0)
             return finished(result)
-    arguments = name, array, tuple(axes), dtype, out, keepdims, options
+    if dtype is not None:
+        options["dtype"] = dtype
+    arguments = array, name, tuple(axes), out, keepdims, options
     if on_device:
-        answer = through_numpy().reduce(*arguments)  # The launch has been listed.
-    else:
-        answer = on_host(name, views, through_numpy().reduce, arguments)
+        return _reduce(*arguments)  # The launch has been listed.
+    return on_host(name, views, _reduce, arguments)
+
+
+def _reduce(Array array not None, name, axes, out, keepdims, dict options):
+    method = getattr(host_view(array, Use.Read), name)
+    if out is None and not options:
+        return from_numpy(method(axes, keepdims=keepdims))
+    options.update(axis=axes, out=out, keepdims=keepdims)
+    answer = through_numpy().call(method, (), options)
     return from_numpy(answer) if out is None else out
