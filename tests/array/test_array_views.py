@@ -1,4 +1,5 @@
 import copy
+import os
 import pickle
 import subprocess
 import sys
@@ -248,6 +249,17 @@ def test_a_stored_pickle_opens():
     assert_matches(pickle.loads(stored), np.array([[1, 3], [2, 4]], "i2"))
     with pytest.raises(ValueError, match="format 2: upgrade"):
         pickle.loads(stored.replace(b"(K\x01", b"(K\x02", 1))
+
+
+def test_a_full_device_leaves_results_on_the_host(accelerator):
+    code = f"""if True:
+        import numpy, cyoffload
+        a = cyoffload.asarray(numpy.ones(100_000), {accelerator!r})
+        for result in a + a, a.copy():
+            assert (result.device, result[-1] > 0) == ("cpu", True)
+    """
+    environment = os.environ | {"CYOFFLOAD_DEVICE_MEMORY": "1M"}
+    subprocess.run([sys.executable, "-c", code], check=True, env=environment)
 
 
 def test_importing_does_not_load_numpy():

@@ -143,7 +143,7 @@ cdef bint fill_on_device(Array target, data) except -1:
 cdef Array copied(Array source, dtype, order):
     """On the same device."""
     cdef Array target = new_like(source.view.layout, dtype, order)
-    assign(moved(target, source.home()), source)
+    assign(moved_beside(target, source), source)
     return target
 
 

@@ -118,6 +118,14 @@ cdef Array moved(Array array, Member* member):
     return array
 
 
+cdef Array moved_beside(Array fresh, Array other):
+    """Or left on the host, as an operation's result is when the device is full or out of reach."""
+    try:
+        return moved(fresh, other.home())
+    except (DeviceError, MemoryError):
+        return fresh
+
+
 cdef Array blank(shape, dtype, device, order, bint zeroed):
     cdef Member* member = member_named(device)
     cdef Layout model = dense(extents_from(shape), 1)
@@ -136,7 +144,7 @@ def zeros(shape, dtype=float, device=None, *, order="C"):
 
 
 def _blank_like(Array model not None, dtype, bint zeroed):
-    return moved(new_like(model.view.layout, dtype, "K", zeroed), model.home())
+    return moved_beside(new_like(model.view.layout, dtype, "K", zeroed), model)
 
 
 cdef Array copy_of_host_data(data):
