@@ -4,7 +4,30 @@
 
 #include <algorithm>
 
+#include "cpu/processors.hpp"
+#include "device/process.hpp"
+
 namespace cyoffload::launch {
+namespace {
+
+// Pinning a team's slots takes tens of milliseconds, which the first launch would otherwise pay.
+void pin_slots(DeviceRunner& runner, int64_t bytes) try {
+  constexpr int64_t kLeastSlotBytes = 1 << 20;
+  const cpu_set_t processors = cpu::allowed_processors();
+  const int threads = std::min(CPU_COUNT(&processors), memory::kMaxThreads);
+  const device::DriverWork work;
+  const int64_t lanes = std::clamp<int64_t>(bytes / kLeastSlotBytes, 1, 2 * threads);
+  const int64_t each = std::clamp(bytes / lanes, kLeastSlotBytes, memory::kSlotBytes);
+  for (int number = 0; number < lanes; ++number) {
+    const DeviceRunner::Turn turn = runner.take_turn();
+    turn.workspace.lane(number).queue();
+    turn.workspace.lane(number).slot(each);
+  }
+} catch (const device::Error&) {
+  // The build or the launch meets it again, and knows what to do.
+}
+
+}  // namespace
 
 schedule::Fit fit_of(const DeviceLaunch& launch, int64_t trips) {
   const Traffic traffic = launch.traffic(0, trips);
@@ -79,6 +102,7 @@ void FleetGpus::wait(double at_most_seconds) {
 
 void FleetGpus::build(int gpu) {
   Member& chosen = member(gpu);
+  pin_slots(chosen.runner, static_cast<int64_t>(launches_.front()->demand().bytes));
   for (const auto& analysed : launches_) {
     chosen.rest_after(analysed->on(chosen.runner, lodging_).build().stop);
   }
