@@ -17,6 +17,7 @@ UNCHECKED = "# cython: boundscheck=False, wraparound=False, cdivision=True\n"
 SHARES_OF_LARGE = {"small": 1 / 1000, "medium": 1 / 16, "large": 1, "huge": 8}
 FLAGS = {
     "oracle": "-O2",
+    "serial": "-O3",
     "stock": "-O3 -fopenmp",
     "offload": "-O3 -fopenmp",
     "offload_pool": "-O3",

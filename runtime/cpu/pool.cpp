@@ -143,7 +143,7 @@ void Pool::set_limit(int threads) { chosen_limit_ = threads; }
 
 int Pool::for_each(int64_t count, int threads, const Task& task, cyoffload_team team,
                    int team_size) {
-  const int most = threads > 1 && count > 1 ? limit() : 1;
+  const int most = threads > 1 && count > 1 ? limit() - making_room() : 1;
   const int seats = static_cast<int>(std::min<int64_t>({count, threads, most}));
   if (seats <= 1) {
     for (int64_t index = 0; index < count; ++index) task(index, 0);
@@ -153,6 +153,10 @@ int Pool::for_each(int64_t count, int threads, const Task& task, cyoffload_team 
   const int size = team_size > 0 ? std::max(team_size, seats) : most;
   while (!loop.run(crew(), most, forked() ? nullptr : team, size)) continue;
   return loop.threads_used();
+}
+
+bool Pool::making_room() {
+  return room_wanted_ && !forked() && limit() >= 4 && limit() == crew().capacity();
 }
 
 bool Pool::forked() { return forks > 0; }

@@ -45,6 +45,11 @@ class Pool {
   // Whether this process was forked. libgomp then waits for threads that only the parent has.
   static bool forked();
 
+  // While a thread that is none of the pool's works, a full team would wait a whole time slice for
+  // whichever of its threads has to share a core. Teams of four or more then leave it one.
+  void make_room(bool wanted) { room_wanted_ = wanted; }
+  bool making_room();
+
   // Frees the calling thread from the one core that OMP_PROC_BIND gave the thread that started it.
   void unbind_this_thread();
 
@@ -54,6 +59,7 @@ class Pool {
 
   std::atomic<Generation*> generation_ = nullptr;
   std::atomic<int> chosen_limit_ = 0;
+  std::atomic<bool> room_wanted_ = false;
 };
 
 }  // namespace cyoffload::cpu

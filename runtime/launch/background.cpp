@@ -21,9 +21,11 @@ void Background::offer(std::function<void()> job) {
     std::thread([this, job = std::move(job)]() mutable {
       try {
         pool_.unbind_this_thread();
+        pool_.make_room(true);
         job();
       } catch (const std::exception&) {
       }
+      pool_.make_room(false);
       job = nullptr;  // What it holds must not outlive the runtime.
       working_in_ = 0;
     }).detach();

@@ -118,7 +118,8 @@ struct Dispatch {
       estimator.count(way, kLaunchesInAPass);
     }
     const auto pin = report.pinned ? schedule::Pin::Kind::Cpu : schedule::Pin::Kind::Auto;
-    loaded.routines().keep(loaded, call, {analysed, pin, call.threads, how, estimator, way});
+    loaded.routines().keep(
+        loaded, call, {analysed, pin, call.threads, how, estimator, way, precedent.after_scope});
   }
 
   int32_t conclude(const Member* device) {
@@ -149,7 +150,8 @@ struct Dispatch {
 schedule::Demand demand_of(const Analysed& analysed, const cyoffload_call& call, cpu::Pool& pool) {
   schedule::Demand demand = analysed.demand();
   demand.threads = call.threads > 0 ? std::min(call.threads, pool.limit()) : pool.limit();
-  const bool openmp = call.team && analysed.safe_way() == CYOFFLOAD_STOCK && !cpu::Pool::forked();
+  const bool openmp = call.team && analysed.safe_way() == CYOFFLOAD_STOCK && !cpu::Pool::forked() &&
+                      !pool.making_room();
   demand.stock_threads = openmp ? demand.threads : 1;
   return demand;
 }

@@ -15,6 +15,7 @@ schedule::Demand demand_of(const Analysed& analysed, const cyoffload_call& call,
 struct Precedent {
   bool may_set = false;         // It is a whole launch, and rests on its arguments alone.
   double analysis_seconds = 0;  // That they took.
+  bool after_scope = false;     // It has been offered to one.
 };
 
 // `device` is the pinned one, if any. Ends the report, and returns what the module must do.

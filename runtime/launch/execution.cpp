@@ -24,10 +24,11 @@ constexpr double kCyclesForAllThreads = 5e7;
 
 // The CPU code takes as many threads as the work pays for, so a guess must not be far too low.
 double likely_cycles(const schedule::Demand& demand, const schedule::Estimate& estimate) {
-  if (!demand.depends_on_data) return demand.cycles;
   // The number of threads shows in such sums, so no measurement may steer it.
-  if (demand.threads_matter) return demand.cycles * kGuessMargin;
-  if (!estimate.measured()) return std::max(demand.cycles, kCyclesForAllThreads);
+  if (demand.threads_matter) return demand.cycles * (demand.depends_on_data ? kGuessMargin : 1);
+  if (demand.depends_on_data && !estimate.measured())
+    return std::max(demand.cycles, kCyclesForAllThreads);
+  if (!estimate.measured() || !(demand.depends_on_data || demand.scattered)) return demand.cycles;
   return demand.cycles * std::max(1.0, schedule::work_shown(estimate));
 }
 
@@ -77,6 +78,7 @@ void Execution::run_on_device(Member& member, const schedule::Estimator& estimat
   const auto start = Clock::now();
   const Stop stop = build.stop == Stop::None ? run_kernels(member, launch) : build.stop;
   member.rest_after(stop);
+  member.note_slots_for(analysed_.demand().bytes);
   if (build.stop != Stop::None) handed_back_ = member.info().name + ": " + build.reason;
 
   if (!finished()) run_cpu_code(analysed_.facts().trips);

@@ -24,6 +24,11 @@ Member::Member(device::Device& device, int64_t memory_cap)
     : runner(device, memory_cap),
       gpu{schedule::device_place(device.info()), schedule::card_of(device.info())} {}
 
+bool Member::has_slots_for(double bytes) const {
+  constexpr double kAllSlots = memory::Workspace::kTeamLanes * memory::kSlotBytes;
+  return std::min(bytes, kAllSlots) <= std::max<double>(slots_for, memory::kSlotBytes / 2);
+}
+
 void Member::rest_after(Stop stop) {
   if (stop == Stop::Lost) resting_until = Clock::time_point::max();
   if (stop == Stop::Failed || stop == Stop::NoMemory) resting_until = Clock::now() + kRest;

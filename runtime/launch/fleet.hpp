@@ -1,6 +1,7 @@
 // The devices of this process. Any thread may call any function.
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <chrono>
 #include <deque>
@@ -27,9 +28,14 @@ struct Member {
   void rest_after(Stop stop);
   bool resting() const { return Clock::now() < resting_until.load(); }
 
+  // Whether a launch on so many bytes finds about enough pinned memory.
+  bool has_slots_for(double bytes) const;
+  void note_slots_for(double bytes) { slots_for = std::max(slots_for.load(), bytes); }
+
   DeviceRunner runner;
   const schedule::Gpu gpu;
   std::atomic<bool> warm = false;  // It has run a launch.
+  std::atomic<double> slots_for = 0;
   std::atomic<Clock::time_point> resting_until{};
 };
 

@@ -10,6 +10,8 @@
 namespace cyoffload::launch {
 namespace {
 
+constexpr double kRoomToGrow = 4;
+
 // Pinning a team's slots takes tens of milliseconds, which the first launch would otherwise pay.
 void pin_slots(DeviceRunner& runner, int64_t bytes) try {
   constexpr int64_t kLeastSlotBytes = 1 << 20;
@@ -59,7 +61,8 @@ std::optional<schedule::Standing> FleetGpus::standing(int gpu) {
     refusal_ = fmt::format("{} failed earlier.", candidate.info().name);
     return std::nullopt;
   }
-  schedule::Standing all{.started = candidate.runner.device().started(), .ready = true};
+  schedule::Standing all{.started = candidate.runner.device().started(),
+                         .ready = candidate.has_slots_for(bytes())};
   double cycles = 0, cycles_for_a_thread = 0;
   for (const auto& analysed : launches_) {
     const DeviceLaunch& launch = analysed->on(candidate.runner, lodging_);
@@ -90,9 +93,10 @@ void FleetGpus::prepare(int gpu) {
 
 void FleetGpus::wait(double at_most_seconds) {
   const auto is_ready = [&](Member* member) {
-    return std::ranges::all_of(launches_, [&](const auto& analysed) {
-      return analysed->ready_on(member->runner, lodging_);
-    });
+    return member->has_slots_for(bytes()) &&
+           std::ranges::all_of(launches_, [&](const auto& analysed) {
+             return analysed->ready_on(member->runner, lodging_);
+           });
   };
   background_.wait(at_most_seconds, [&] {
     const Fleet::Candidates* candidates = fleet_.candidates_if_known();
@@ -102,7 +106,10 @@ void FleetGpus::wait(double at_most_seconds) {
 
 void FleetGpus::build(int gpu) {
   Member& chosen = member(gpu);
-  pin_slots(chosen.runner, static_cast<int64_t>(launches_.front()->demand().bytes));
+  if (!chosen.has_slots_for(bytes())) {
+    pin_slots(chosen.runner, static_cast<int64_t>(kRoomToGrow * bytes()));
+    chosen.note_slots_for(kRoomToGrow * bytes());
+  }
   for (const auto& analysed : launches_) {
     chosen.rest_after(analysed->on(chosen.runner, lodging_).build().stop);
   }

@@ -32,6 +32,7 @@ class FleetGpus : public schedule::Gpus {
 
  private:
   void build(int gpu);
+  double bytes() const { return launches_.front()->demand().bytes; }
 
   Fleet& fleet_;
   Background& background_;

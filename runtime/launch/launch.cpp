@@ -21,6 +21,9 @@ using schedule::Pin;
 
 constexpr double kBrief = 6e-5, kBriefAgainstThreads = 4e-6;
 
+// Only to queue a kernel takes over half of this.
+constexpr double kShortestForScope = 1e-5;
+
 // Sets a slot until it is destroyed.
 class SlotOverride {
  public:
@@ -57,13 +60,18 @@ class Launch {
       if (launch_on_arrays(runtime_, loaded_, call_, report_, pin_)) return CYOFFLOAD_DONE;
       scope_ = scope_of(call_);
     }
-    if (choose_pin() == Pin::Kind::Off) return leave_to_stock(CYOFFLOAD_STOCK, "pinned off.");
+    const Pin::Kind pin = choose_pin();
+    if (pin == Pin::Kind::Off) return leave_to_stock(CYOFFLOAD_STOCK, "pinned off.");
     if (!loaded_.obstacle().empty()) return leave_to_stock(module_.fallback, loaded_.obstacle());
     if (call_.size > sizeof call_) {
       return leave_to_stock(module_.fallback, for_newer_runtime("its interface differs"));
     }
     find_facts();
     if (run_in_scope()) return CYOFFLOAD_DONE;
+    if (precedent_.after_scope && !report_.recording() && !pin_ && lent_to(call_).empty()) {
+      const auto outcome = loaded_.routines().follow(runtime_.pool, loaded_, pin, call_, true);
+      if (outcome) return *outcome;
+    }
     if (analysed_->may_leave && verdict() == Verdict::Independent && !tiny()) return run_searched();
     if (loaded_.inspector() && can_inspect(analysed_->facts()) && !tiny()) return run_inspected();
     precedent_.may_set = !analysed_->may_leave;
@@ -103,11 +111,17 @@ class Launch {
     if (scope_->state && !static_cast<Scope*>(scope_->state)->suits(report_.pinned, device_))
       show(scope_, true);
     if (!scope_->state) {
-      if (report_.pinned ? !device_ : !may_lead(runtime_, *analysed_, call_)) return false;
+      if (report_.pinned ? !device_
+                         : !may_lead(runtime_, *analysed_, call_) ||
+                               estimator().on_cpu().expected < kShortestForScope) {
+        return false;
+      }
       scope_->state = new Scope(runtime_, *scope_, device_, loaded_);
     }
     auto& scope = *static_cast<Scope*>(std::exchange(scope_, nullptr)->state);
-    return scope.run(loaded_, analysed_, call_, report_);
+    if (scope.run(loaded_, analysed_, call_, report_)) return true;
+    precedent_.after_scope = scope_of(call_) && scope_of(call_)->watched;
+    return false;
   }
 
   Verdict verdict() const { return analysed_->facts().finding.verdict; }
@@ -257,7 +271,7 @@ std::optional<int32_t> follow_routine(Runtime& runtime, cyoffload_region& module
     if (runtime.watch.recording()) return std::nullopt;
     pin = runtime.watch.pin_for(loaded->header_pin()).kind;
   }
-  return loaded->routines().follow(runtime.pool, *loaded, pin, call);
+  return loaded->routines().follow(runtime.pool, *loaded, pin, call, false);
 }
 
 int32_t schedule_launch(Runtime& runtime, cyoffload_region& module, cyoffload_call& call) {

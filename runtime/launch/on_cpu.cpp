@@ -105,10 +105,19 @@ class Run {
       for (int64_t index = 0; index < tiling_.count(); ++index) run_task(index, 0);
       return 1;
     }
-    const int used =
-        plan_.copied.rounds
-            ? pool.for_each(threads_, threads_, dealt_tasks, job_.team, job_.threads)
-            : pool.for_each(tiling_.count(), threads_, any_task, job_.team, job_.threads);
+    const auto runs_of_tasks = [this](int64_t run, int thread) {
+      const int64_t count = tiling_.count();
+      for (int64_t index = count * run / threads_; index < count * (run + 1) / threads_; ++index) {
+        run_task(index, thread);
+      }
+    };
+    const auto share = [&](int64_t count, const cpu::Pool::Task& task) {
+      return pool.for_each(count, threads_, task, job_.team, job_.threads);
+    };
+    const bool brief = !job_.uneven && job_.cycles < kCyclesPerTask * threads_;
+    const int used = plan_.copied.rounds ? share(threads_, dealt_tasks)
+                     : brief             ? share(threads_, runs_of_tasks)
+                                         : share(tiling_.count(), any_task);
     if (plan_.copied.merged_elements > 0) merge_copies(pool);
     return used;
   }
@@ -195,7 +204,8 @@ int threads_for(cpu::Pool& pool, const CpuPlan& plan, const CpuJob& job) {
     threads = std::min<double>(threads, 1 + kMostCopiedBytes / plan.copied.bytes);
   }
   const double tasks = static_cast<double>(job.end - job.begin) * most_parts(plan, plan.best);
-  return static_cast<int>(std::clamp<double>(std::min(threads, tasks), 1, pool.limit()));
+  return static_cast<int>(std::clamp<double>(std::min(threads, tasks), 1,
+                                             pool.limit() - (job.eager && pool.making_room())));
 }
 
 }  // namespace

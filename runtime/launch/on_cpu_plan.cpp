@@ -86,17 +86,18 @@ double most_statements(const Facts& facts, const ir::Block& block) {
 
 // It must not depend on threads or on the variant, or the sum's last bits would.
 int64_t sum_chunk(const Facts& facts) {
-  constexpr double kStatementsPerChunk = 32768;
-  constexpr int64_t kMostChunks = 1024, kLanes = 32, kFewestChunks = 16;
+  constexpr double kLeastStatements = 4096, kMostStatements = 32768;  // In a chunk.
+  constexpr int64_t kMostChunks = 1024, kLanes = 32, kFewestChunks = 16, kEnoughChunks = 64;
   const ir::Region& region = *facts.region;
   const auto rounds = [&](const ir::State& state) {
     return state.commutes && region.variables[state.var].type.is_float();
   };
   if (std::ranges::none_of(region.state, rounds)) return 0;
   const double statements = 1 + most_statements(facts, region.loop().body);
-  const int64_t chunk =
-      std::max({static_cast<int64_t>(kStatementsPerChunk / statements), facts.trips / kMostChunks,
-                std::clamp<int64_t>(facts.trips / kFewestChunks, 1, kLanes)});
+  const double wanted = std::clamp(static_cast<double>(facts.trips) / kEnoughChunks,
+                                   kLeastStatements / statements, kMostStatements / statements);
+  const int64_t chunk = std::max({static_cast<int64_t>(wanted), facts.trips / kMostChunks,
+                                  std::clamp<int64_t>(facts.trips / kFewestChunks, 1, kLanes)});
   return chunk < kLanes ? chunk : chunk / kLanes * kLanes;
 }
 

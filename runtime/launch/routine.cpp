@@ -49,15 +49,18 @@ Routines::Slot& Routines::slot_for(const Loaded& loaded, const cyoffload_call& c
 }
 
 std::optional<int32_t> Routines::follow(cpu::Pool& pool, const Loaded& loaded,
-                                        schedule::Pin::Kind pin, cyoffload_call& call) {
+                                        schedule::Pin::Kind pin, cyoffload_call& call,
+                                        bool after_scope) {
   Slot& slot = slot_for(loaded, call);
   const Hold hold(slot);
   if (!hold || slot.left == 0) return std::nullopt;
   const Routine& routine = *slot.routine;
-  if (routine.pin != pin || routine.threads != call.threads ||
+  if (routine.pin != pin || routine.after_scope != after_scope || routine.threads != call.threads ||
       !analysis::still_hold(routine.analysed->facts(), call.arguments)) {
     return std::nullopt;
   }
+  if (routine.estimator && routine.way == CYOFFLOAD_STOCK && pool.making_room())
+    return std::nullopt;
   --slot.left;
   if (routine.way == CYOFFLOAD_STOCK && cpu::Pool::forked()) return CYOFFLOAD_SERIAL;
   if (routine.way != CYOFFLOAD_DONE) return routine.way;

@@ -26,6 +26,7 @@ struct Routine {
   int32_t way = CYOFFLOAD_DONE;                  // Our code, or else how the original loop runs.
   std::optional<schedule::Estimator> estimator;  // Nothing if there is no other way.
   schedule::Estimate estimate;
+  bool after_scope = false;  // A scope must first be offered the launch.
 };
 
 // One region's. Any thread may call any function.
@@ -33,7 +34,7 @@ class Routines {
  public:
   // Returns what the module must do, or nothing if no routine suits the call and nothing ran.
   std::optional<int32_t> follow(cpu::Pool& pool, const Loaded& loaded, schedule::Pin::Kind pin,
-                                cyoffload_call& call);
+                                cyoffload_call& call, bool after_scope);
 
   // It holds for some launches like this one. Then the scheduler looks again.
   void keep(const Loaded& loaded, const cyoffload_call& call, Routine routine);

@@ -7,16 +7,18 @@ namespace cyoffload::schedule {
 namespace {
 
 constexpr double kCoreHertz = 3e9;
-constexpr double kCachedBytes = 1e6;     // What a core keeps from one launch to the next.
-constexpr double kCacheBytes = 60e9;     // What it streams from there in a second.
-constexpr double kCoreBytes = 15e9;      // What it streams from memory.
-constexpr double kHostBytes = 90e9;      // What all of them do.
-constexpr double kStagingBytes = 8e9;    // What one thread copies into pinned memory.
-constexpr double kLaunchSeconds = 5e-5;  // An upload, a kernel and a download, all empty.
-constexpr double kEntrySeconds = 5e-8;   // From the module to our code.
+constexpr double kCachedBytes = 1e6;       // What a core keeps from one launch to the next.
+constexpr double kCacheBytes = 60e9;       // What it streams from there in a second.
+constexpr double kCoreBytes = 15e9;        // What it streams from memory.
+constexpr double kHostBytes = 90e9;        // What all of them do.
+constexpr double kStagingBytes = 8e9;      // What one thread copies into pinned memory.
+constexpr double kLaunchSeconds = 2.5e-5;  // An upload, a kernel and a download, all empty.
+constexpr double kEntrySeconds = 5e-8;     // From the module to our code.
+
+constexpr double kMostBytesPerCycle = 16;
 
 // To set threads going and wait for them.
-constexpr double kWakeSeconds = 1e-6, kWakeSecondsForEach = 2e-7;
+constexpr double kWakeSeconds = 1e-6, kWakeSecondsForEach = 3e-7;
 
 // To allocate, clear and merge one element of a thread's copy.
 constexpr double kCyclesPerCopiedElement = 10;
@@ -29,9 +31,12 @@ constexpr double kLeastStartShare = 1.0 / 8;
 
 Terms host_terms(const Demand& demand, double gain, int threads) {
   const double busy = std::clamp<double>(static_cast<double>(demand.trips), 1, threads);
-  const double uncached = std::max(demand.bytes - kCachedBytes * busy, 0.0);
+  // A few accesses that data steers touch little of a large array.
+  const double bytes =
+      demand.scattered ? std::min(demand.bytes, kMostBytesPerCycle * demand.cycles) : demand.bytes;
+  const double uncached = std::max(bytes - kCachedBytes * busy, 0.0);
   return {{threads > 1 ? kWakeSeconds + threads * kWakeSecondsForEach : 0,
-           demand.bytes / (kCacheBytes * busy) + uncached / std::min(kHostBytes, kCoreBytes * busy),
+           bytes / (kCacheBytes * busy) + uncached / std::min(kHostBytes, kCoreBytes * busy),
            demand.cycles / (kCoreHertz * gain * busy)}};
 }
 

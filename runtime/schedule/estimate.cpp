@@ -1,6 +1,7 @@
 #include "schedule/estimate.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "schedule/ways.hpp"
 
@@ -19,8 +20,9 @@ constexpr double kBelievableRatio = 10;
 constexpr double kLearningShare = 0.05;
 constexpr double kRetryShare = 0.015;
 constexpr double kChangeShare = 0.002;
-// For the first trial of a place that was the best a moment ago. A hiccup may have unseated it.
-constexpr double kComebackShare = 0.2;
+// A hiccup may be all that made a place lose, so its first trials come sooner: they get this share,
+// and are taken to lose no more than so many launches. Each in vain changes both by the factor.
+constexpr double kFirstTrialShare = 0.1, kFirstTrialLaunches = 10, kBackOff = 3;
 
 // As if each size had already run this long, so that short launches settle within a few dozen.
 constexpr double kHeadStartSeconds = 1e-3;
@@ -55,18 +57,23 @@ bool Estimate::worth_a_try(double best) const {
   return promising(hoped, best) && loss_of_a_try(*this, best) <= allowance(record);
 }
 
-bool Estimator::tries(const Estimate& estimate, double best, bool for_change) const {
+bool Estimator::tries(const Estimate& estimate, double best, bool on_same_host) const {
   if (estimate.on_trial(best)) return true;
   const Forecast& record = estimate.record;
-  double allowed = for_change ? kChangeShare * record.waited : 0;
-  if (promising(estimate.hoped, best)) allowed = allowance(record);
-  if (record.samples > 2 && record.trials == 0 &&
-      promising(estimate.modelled * record.best_ratio, best)) {
-    allowed = kComebackShare * record.waited;
-  }
   const double most_laps = estimate.expected < 2 * best ? Trial::kLaps : 2;
   const double laps = std::clamp(Trial::kLongestSeconds / estimate.expected, 1.0, most_laps);
-  if (laps * loss_of_a_try(estimate, best) > allowed) return false;
+  double loss = laps * loss_of_a_try(estimate, best);
+  double allowed = on_same_host ? kChangeShare * record.waited : 0;
+  if (promising(estimate.hoped, best)) {
+    const double patience = std::pow(kBackOff, record.trials);
+    loss = std::min(loss, kFirstTrialLaunches * patience * best);
+    allowed = std::max(allowed, kFirstTrialShare / patience * record.waited);
+    if (!on_same_host || record.samples < 2 ||
+        promising(estimate.modelled * record.best_ratio, best)) {
+      allowed = std::max(allowed, allowance(record));
+    }
+  }
+  if (loss > allowed) return false;
   experience_->begin_trial(estimate.place, size_);
   return true;
 }

@@ -37,9 +37,9 @@ class Estimator {
   Estimate on_cpu() const;  // Our code, on one thread or on all, whichever is faster.
   Estimate on_device(Place place, const Card& card, const Fit& fit, const Estimate& cpu) const;
 
-  // Whether this launch is a lap of a trial at that place, which may begin with it. `for_change`:
-  // it has never looked faster than `best`, so it is due only when very much time has passed.
-  bool tries(const Estimate& estimate, double best, bool for_change = false) const;
+  // Whether this launch is a lap of a trial at that place, which may begin with it.
+  // `on_same_host`: so is the best place, and what slows one mostly slows the other.
+  bool tries(const Estimate& estimate, double best, bool on_same_host = false) const;
 
   // `iterations` took `seconds`. `cold`: they were the first that this process ran on that device.
   void learn(const Estimate& estimate, int64_t iterations, double seconds, bool cold = false) const;

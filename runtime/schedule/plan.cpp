@@ -27,7 +27,7 @@ constexpr double kPartSeconds = 0.025;
 // Where it saves less, memory sets the pace, and the lead over stock is smaller than it seems.
 constexpr int kLaunchesBeforeWaiting = 1;
 constexpr double kSavingForWaiting = 0.5;
-constexpr double kShareOfLeadForWaiting = 0.75;  // The lead over stock is only the model's.
+constexpr double kShareOfLeadForWaiting = 0.4;  // The lead over stock is only the model's.
 
 // A GPU that lost when it was last measured may only have been busy. One that has not run this
 // loop may be faster than it seems, which costs little to find out once its driver has started.

@@ -10,7 +10,7 @@
 namespace cyoffload::schedule {
 
 // No GPU returns much sooner.
-inline constexpr double kShortestForGpu = 5e-5;
+inline constexpr double kShortestForGpu = 3e-5;
 
 // Where the next iterations run.
 struct Step {

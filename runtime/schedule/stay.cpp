@@ -7,8 +7,9 @@ namespace cyoffload::schedule {
 namespace {
 
 constexpr double kUnlimited = std::numeric_limits<double>::infinity();
-constexpr double kSettlingSeconds = 2e-4;  // To set up buffers, and to wait at the end.
-constexpr double kQueuedSeconds = 1e-5;    // For each launch.
+constexpr double kSettlingSeconds = 2e-4;   // To set up buffers, and to wait at the end.
+constexpr double kQueuedSeconds = 6e-6;     // For each launch.
+constexpr double kSavingForFitting = 5e-3;  // The same.
 constexpr double kMargin = 0.9;
 
 Estimate estimate_on(const Gpu& gpu, double parallelism, const Stay& stay,
@@ -43,7 +44,7 @@ Comparison compare(const Stay& stay, const Estimator& estimator, Gpus& gpus) {
   for (int index = 0; index < std::ssize(listed); ++index) {
     if (!gpus.fitted(index)) {
       const double at_most = best - estimate_on(listed[index], kUnlimited, stay, estimator).hoped;
-      if (!repays(estimator, at_most, kListingSeconds * stay.launches)) {
+      if (!repays(estimator, at_most, kSavingForFitting * stay.launches)) {
         found.choice.saving = std::max(found.choice.saving, at_most);
         continue;
       }

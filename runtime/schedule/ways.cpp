@@ -55,10 +55,8 @@ void Ways::offer(const Estimator& estimator, Place way, const Terms& terms) {
   if (!estimate.record.informed) {
     estimate.expected = estimator.experience().calibrated(way, terms).seconds();
   }
-  // So far it may only have run cold.
-  if (estimate.record.samples < 3 && !demand.depends_on_data) {
-    estimate.hoped = std::min(estimate.hoped, estimate.modelled);
-  }
+  // It may have run cold, or been held up, every time that it was measured.
+  if (!demand.depends_on_data) estimate.hoped = std::min(estimate.hoped, estimate.modelled);
   const double longest = estimate.modelled * estimate.record.worst_ratio;
   if (demand.depends_on_data && demand.threads > 1 && on_one_thread(way) && estimate.measured() &&
       longest > kSurpriseSeconds) {
@@ -84,9 +82,8 @@ void Ways::guess_from_the_measured(const Demand& demand) {
       if (demand.stock_threads == 1 && !on_one_thread(way.place)) {
         way.expected += kStartingThreadsSeconds;
       }
-    } else if (!on_one_thread(way.place) && on_one_thread(known->place)) {
-      // The cores may have been busy every time that it was measured.
-      way.hoped = std::min(way.hoped, 4 * guess);
+    } else if (way.place == cpu_place(demand.threads)) {
+      way.hoped = std::min(way.hoped, guess);
     }
   }
 }
@@ -116,8 +113,7 @@ const Estimate& Ways::choose(const Estimator& estimator) const {
         way.hoped > kLongestWake) {
       continue;
     }
-    const bool for_change = way.expected < std::max(4 * to_beat, kLongestWake);
-    if (&way != &best() && estimator.tries(way, to_beat, for_change)) return way;
+    if (&way != &best() && estimator.tries(way, to_beat, true)) return way;
   }
   return best();
 }
