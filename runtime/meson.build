@@ -20,6 +20,8 @@ foreach folder : [
   'schedule',
   'launch',
   'array',
+  'handwritten',
+  'exchange',
   'api',
 ]
   subdir(folder)

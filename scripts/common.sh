@@ -6,6 +6,7 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 build=$PWD/build-install
 build_packages=(
   g++ pkg-config python3-dev python3-venv libfmt-dev nlohmann-json3-dev opencl-c-headers
+  libdlpack-dev
 )
 
 # Installs those of the named Debian packages that are missing.

@@ -2,7 +2,7 @@
 
 from . import _runtime, _threadpoolctl  # noqa: F401  Built modules look for _runtime.table.
 from ._errors import DeviceError, OffloadError
-from ._runtime import Array, asarray, empty, synchronize, zeros
+from ._runtime import Array, Kernel, LocalMemory, asarray, empty, opencl_queue, synchronize, zeros
 
 TYPE_CHECKING = False  # Importing `typing` would take longer than all the rest.
 if TYPE_CHECKING:
@@ -13,7 +13,9 @@ __all__ = [
     "Array",
     "Device",
     "DeviceError",
+    "Kernel",
     "Launch",
+    "LocalMemory",
     "OffloadError",
     "Problem",
     "Span",
@@ -23,6 +25,7 @@ __all__ = [
     "device_problems",
     "devices",
     "empty",
+    "opencl_queue",
     "synchronize",
     "trace",
     "zeros",

@@ -26,6 +26,19 @@ class Problem:
     cure: str
 
 
+@dataclass(frozen=True)
+class KernelLimits:
+    """What a `Kernel` uses and allows on one device."""
+
+    registers: int | None  # Of a thread. OpenCL does not tell.
+    private_bytes: int  # Of a thread, beyond its registers.
+    local_bytes: int  # Of a work-group, as the source declares them.
+    max_local_bytes: int  # Those and `LocalMemory` together.
+    max_group_size: int
+    max_group_shape: tuple[int, int, int]
+    group_multiple: int  # Threads run in bunches of this many.
+
+
 def devices() -> list[Device]:
     """The CPU, then each CUDA and OpenCL device. Starts no driver in this process."""
     return [Device(*fields) for fields in _runtime.survey()[0]]

@@ -48,6 +48,7 @@ class Fleet {
 
   // Null for a pin that needs no driver. Throws schedule::NoSuchDevice.
   Member* find(const schedule::Pin& pin);
+  std::deque<Member>& members(device::Backend backend);
 
   // Processes that share a machine each take a seat, from 0 up. Seats are dealt out to the best
   // kind of device of each back end. Only a pin with a number then reaches the other devices.
@@ -81,7 +82,6 @@ class Fleet {
     std::atomic<T*> value_ = nullptr;
   };
 
-  std::deque<Member>& members(device::Backend backend);
   Member* at_seat(device::Backend backend);  // Null without a seat, or without a device.
   std::string why_missing(const schedule::Pin& pin, device::Backend backend);
 

@@ -340,6 +340,20 @@ cdef class Array:
     def __array_function__(self, function, types, arguments, options):
         return through_numpy().call_function(function, arguments, options)
 
+    def __dlpack__(self, *, stream=None, max_version=None, dl_device=None, copy=None):
+        return to_dlpack(self, stream, max_version, dl_device, copy)
+
+    def __dlpack_device__(self):
+        return dlpack_device(self)
+
+    @property
+    def __cuda_array_interface__(self):
+        return cuda_interface(self)
+
+    def to_pyopencl(self, queue=None):
+        """A PyOpenCL array of the same memory, in the queue's context or else in cyoffload's."""
+        return to_pyopencl(self, queue)
+
     def __repr__(self):
         return through_numpy().describe(self)
 

@@ -158,10 +158,11 @@ cdef Array copy_of_host_data(data):
 
 
 def asarray(data, device=None, *, dtype=None):
-    """An Array of the data. Host data is copied. An Array is returned as it is, unless another
-    device or dtype calls for a copy."""
+    """An Array of the data. Host data is copied. An Array is returned as it is, and another
+    library's device memory shared, unless another device or dtype calls for a copy."""
     cdef Array array
     cdef Member* member
+    data = in_a_known_form(data)
     if not isinstance(data, Array):
         member = member_named(device)
         return moved(copy_of_host_data(numpy().asarray(data, dtype)), member)
