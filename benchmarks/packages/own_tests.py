@@ -52,4 +52,6 @@ def print_run(pin: str, run: Run, stock: Run) -> None:
         print(f"    DIFFERS from the original loops: {test}")
     for group in elsewhere:
         reason = group["reason"].partition("\n")[0]
-        print(f"{group['count']:6} x {group['file']}:{group['line']} on {group['device']}: {reason}")
+        print(
+            f"{group['count']:6} x {group['file']}:{group['line']} on {group['device']}: {reason}"
+        )

@@ -26,7 +26,13 @@ def parse_options() -> argparse.Namespace:
     parser = make_parser("benchmarks.packages.timing", __doc__)
     add_packages(parser, HEAVY_LOOPS)
     add = parser.add_argument
-    add("--pins", nargs="*", type=known_pin, default=["auto", "cpu"], help="with none, it only builds")
+    add(
+        "--pins",
+        nargs="*",
+        type=known_pin,
+        default=["auto", "cpu"],
+        help="with none, it only builds",
+    )
     add("--share", type=float, default=1, help="of the full amount of work")
     add("--seconds", type=float, default=1, help="of timed calls, for each figure")
     add("--warm-up", type=float, default=2, help="seconds of calls before `auto` is timed")
