@@ -6,8 +6,8 @@
 #include <cstdlib>
 #include <utility>
 
+#include "ir/evaluate.hpp"
 #include "ir/text.hpp"
-#include "transform/results.hpp"
 
 namespace cyoffload::array {
 
@@ -189,10 +189,16 @@ Slots::Slots(const Region& region) {
   for (const Array& array : region.arrays) add(array.name, kI64);
 }
 
-std::vector<Value> Slots::pack(std::span<const int64_t> extents, std::span<const Operand> operands,
-                               Fold fold) const {
-  std::vector<Value> slots(sources_.size());
-  for (size_t k = 0; k < slots.size(); ++k) {
+std::vector<Value> Slots::pack(std::span<const int64_t> extents,
+                               std::span<const Operand> operands) const {
+  std::vector<Value> slots(size());
+  pack_into(slots, extents, operands, Fold::Sum);
+  return slots;
+}
+
+void Slots::pack_into(std::span<Value> slots, std::span<const int64_t> extents,
+                      std::span<const Operand> operands, Fold fold) const {
+  for (size_t k = 0; k < size(); ++k) {
     const auto& [kind, number, axis, type] = sources_[k];
     if (kind == kExtent) slots[k].i = extents[number];
     if (kind == kStride) slots[k].i = operands[number].strides[axis];
@@ -200,9 +206,8 @@ std::vector<Value> Slots::pack(std::span<const int64_t> extents, std::span<const
     if (kind == kReal) slots[k] = operands[number].real;
     if (kind == kImag) slots[k] = operands[number].imag;
     if (kind == kResultReal && fold != Fold::Sum)
-      slots[k] = transform::identity_of(op_of(fold), type)->value;
+      slots[k] = fold == Fold::Min ? highest(type) : lowest(type);
   }
-  return slots;
 }
 
 Operand Slots::result(std::span<const Value> slots) const {

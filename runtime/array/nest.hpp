@@ -85,9 +85,13 @@ class Slots {
  public:
   explicit Slots(const ir::Region& region);
 
-  // The results start as the identity of `fold`.
-  std::vector<ir::Value> pack(std::span<const int64_t> extents, std::span<const Operand> operands,
-                              Fold fold = Fold::Sum) const;
+  size_t size() const { return sources_.size(); }
+
+  std::vector<ir::Value> pack(std::span<const int64_t> extents,
+                              std::span<const Operand> operands) const;
+  // The slots must be zeros. The results start as the identity of `fold`.
+  void pack_into(std::span<ir::Value> slots, std::span<const int64_t> extents,
+                 std::span<const Operand> operands, Fold fold) const;
   // A reduction's result, as a scalar, from the slots after the launch.
   Operand result(std::span<const ir::Value> slots) const;
 

@@ -17,7 +17,13 @@ enum class Operation : uint8_t { Copy, Fill, Axpy, Sum, Min, Max, Dot, Matmul };
 
 inline constexpr const char* kOperationNames[] = {"copy", "fill", "axpy", "sum",
                                                   "min",  "max",  "dot",  "matmul"};
+inline constexpr const char* kFileName = "cyoffload.pxd";  // For traces.
 inline constexpr int kMostRank = 8;
+
+using array::name_of;
+constexpr const char* name_of(Operation operation) {
+  return kOperationNames[static_cast<int>(operation)];
+}
 
 constexpr bool reduces(Operation operation) {
   return operation >= Operation::Sum && operation <= Operation::Dot;

@@ -4,13 +4,24 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 #include <memory>
 
+#include "array/copy.hpp"
 #include "array/ready/rows.hpp"
+#include "cpu/signals.hpp"
 #include "ir/evaluate.hpp"
+#include "launch/launch.hpp"
 
 namespace cyoffload::array::ready {
 namespace {
+
+constexpr double kItemsWorthCollapsing = 2048;
+
+// A signal's handler may jump, and must not do so out of malloc.
+struct Uninterrupted : cpu::BlockedSignals {
+  Uninterrupted() : BlockedSignals(Interrupts) {}
+};
 
 Layout layout_of(const Strided& view) {
   return {{view.shape.begin(), view.shape.end()}, {view.strides.begin(), view.strides.end()}};
@@ -74,11 +85,34 @@ void set_operand(Job& job, int operand, const Strided& view) {
   std::ranges::copy(view.shape, job.extents.begin());
 }
 
-void set_collapsed(Job& job, const Strided& first, const Strided& second) {
-  Layout layouts[] = {layout_of(first), layout_of(second)};
-  collapse(layouts);
-  set_operand(job, 0, {first.data + layouts[0].offset, layouts[0].shape, layouts[0].strides});
-  set_operand(job, 1, {second.data + layouts[1].offset, layouts[1].shape, layouts[1].strides});
+bool is_dense(const Strided& view) {
+  int64_t expected = dtype_of(view.element).itemsize;
+  for (size_t axis = view.shape.size(); axis-- > 0; expected *= view.shape[axis]) {
+    if (view.strides[axis] != expected) return false;
+  }
+  return true;
+}
+
+// Gives the job as few axes as it takes, unless finding them costs more than it saves.
+void set_operands(Job& job, const Strided& first, const Strided& second) {
+  set_operand(job, 0, first);
+  set_operand(job, 1, second);
+  if (is_dense(first) && is_dense(second)) {
+    job.extents[0] = static_cast<int64_t>(job.items());
+    job.strides[0][0] = job.strides[1][0] = first.strides.back();
+    job.rank = 1;
+  } else if (job.items() >= kItemsWorthCollapsing) {
+    const Uninterrupted while_allocating;
+    Layout layouts[] = {layout_of(first), layout_of(second)};
+    collapse(layouts);
+    set_operand(job, 0, {first.data + layouts[0].offset, layouts[0].shape, layouts[0].strides});
+    set_operand(job, 1, {second.data + layouts[1].offset, layouts[1].shape, layouts[1].strides});
+  }
+}
+
+cyoffload_view as_view(const Strided& view) {
+  return {view.data, dtype_of(view.element).itemsize, static_cast<int32_t>(view.shape.size()),
+          view.shape.data(), view.strides.data()};
 }
 
 bool may_overlap(const Strided& a, const Strided& b) {
@@ -98,28 +132,75 @@ bool spoils(Operation operation, const Strided& out, const Strided& input) {
 
 }  // namespace
 
+Operations::Operations(launch::Runtime& runtime, FindProduct find_product)
+    : runtime_(runtime), find_product_(find_product) {
+  for (const Operation operation : {Operation::Copy, Operation::Fill}) {
+    for (size_t element = 0; element < kElements; ++element) {
+      sites_[static_cast<int>(operation)][element] = {
+          .file = kFileName,
+          .function = name_of(operation),
+          .part_size = part_type(static_cast<Element>(element)).bytes()};
+    }
+  }
+}
+
 long double Operations::run(Operation operation, std::span<const Strided> views, long double number,
                             const Caller& caller) {
   check(operation, views);
-  Job job = describe(operation, views, number);
+  const ir::Type type = part_type(views[0].element);
+  const ir::Value value = operation == Operation::Min   ? ir::highest(type)
+                          : operation == Operation::Max ? ir::lowest(type)
+                                                        : encode(number, type);
+  const ir::Value result = run_checked(operation, views, value, caller);
+  return reduces(operation) ? decode(result, part_type(result_of(operation, views[0].element))) : 0;
+}
+
+ir::Value Operations::run_checked(Operation operation, std::span<const Strided> views,
+                                  ir::Value value, const Caller& caller) {
+  const Element element = views[0].element;
   for (size_t k = 1; k < views.size(); ++k) {
     if (!spoils(operation, views[0], views[k])) continue;
-    const int64_t itemsize = dtype_of(job.element).itemsize;
+    const Uninterrupted while_allocated;
+    const int64_t itemsize = dtype_of(element).itemsize;
     const Layout layout = dense_like(layout_of(views[k]), itemsize);
     const auto spare = std::make_unique_for_overwrite<char[]>(layout.size() * itemsize);
     std::vector apart(views.begin(), views.end());
-    apart[k] = {spare.get(), layout.shape, layout.strides, job.element};
-    run(Operation::Copy, std::array{apart[k], views[k]}, 0, caller);
-    return run(operation, apart, number, caller);
+    apart[k] = {spare.get(), layout.shape, layout.strides, element};
+    copy(Operation::Copy, apart[k], views[k], caller);
+    return run_checked(operation, apart, value, caller);
   }
-  Region& region = region_for(job);
-  job.product = region.product();
-  const ir::Value result = region.run(job, caller);
-  return reduces(operation) ? decode(result, part_type(result_of(operation, job.element))) : 0;
+  if (operation == Operation::Copy) {
+    copy(operation, views[0], views[1], caller);
+  } else if (operation == Operation::Fill) {
+    std::array<char, 16> item{};  // The imaginary part stays 0.
+    const auto single = static_cast<float>(value.f);
+    if (part_type(element) == ir::kF32) {
+      std::memcpy(item.data(), &single, sizeof single);
+    } else {
+      std::memcpy(item.data(), &value, part_type(element).bytes());
+    }
+    copy(operation, views[0], {item.data(), {}, {}, element}, caller);
+  } else {
+    Job job = describe(operation, views, value);
+    Region& region = region_for(job);
+    job.product = region.product();
+    return region.run(job, caller);
+  }
+  return {};
 }
 
-Job Operations::describe(Operation operation, std::span<const Strided> views, long double number) {
-  Job job{.operation = operation, .element = views[0].element};
+void Operations::copy(Operation operation, const Strided& to, const Strided& from,
+                      const Caller& caller) {
+  cyoffload_copy_site& site = sites_[static_cast<int>(operation)][static_cast<int>(to.element)];
+  cyoffload_call call = caller.call();
+  if (copy_view(runtime_, &site, call, as_view(to), as_view(from)) == CYOFFLOAD_DONE) return;
+  call.threads = 1;
+  copy_view(runtime_, nullptr, call, as_view(to), as_view(from));
+  launch::finish(runtime_, call);
+}
+
+Job Operations::describe(Operation operation, std::span<const Strided> views, ir::Value value) {
+  Job job{.operation = operation, .element = views[0].element, .value = value};
   if (operation == Operation::Matmul) {
     for (int k = 0; k < 3; ++k) set_operand(job, k, views[k]);
     job.extents[2] = views[1].shape[1];
@@ -128,13 +209,7 @@ Job Operations::describe(Operation operation, std::span<const Strided> views, lo
   }
   job.row_loop = find_row_loop(operation, job.element, runtime_.options.instruction_set);
   if (!job.row_loop) throw WrongType(fmt::format("it takes no {} items", name_of(job.element)));
-  const ir::Type type = part_type(job.element);
-  job.value = operation == Operation::Min   ? ir::highest(type)
-              : operation == Operation::Max ? ir::lowest(type)
-                                            : encode(number, type);
-  set_operand(job, 0, views[0]);
-  set_operand(job, 1, views.back());
-  if (job.rank > 1 || job.strides[0][0] < 0) set_collapsed(job, views[0], views.back());
+  set_operands(job, views[0], views.back());
   return job;
 }
 
@@ -143,6 +218,7 @@ Region& Operations::region_for(Job& job) {
       regions_[static_cast<int>(job.operation)][static_cast<int>(job.element)][job.rank - 1];
   Region* region = slot.load();
   if (region) return *region;
+  const Uninterrupted while_allocating;
   if (job.operation == Operation::Matmul) {
     job.product = find_product_(name_of(job.element).data());
     if (!job.product.loop) throw std::runtime_error("cyoffload.matmul needs NumPy");

@@ -19,8 +19,7 @@ class Operations {
  public:
   using FindProduct = Gufunc (*)(const char* element_name);
 
-  Operations(launch::Runtime& runtime, FindProduct find_product)
-      : runtime_(runtime), find_product_(find_product) {}
+  Operations(launch::Runtime& runtime, FindProduct find_product);
 
   // The output comes first in `views`. It gets what it would if all inputs were read before it is
   // written. `number` is the scalar argument; a reduction returns its result. Throws WrongType,
@@ -31,11 +30,15 @@ class Operations {
  private:
   static constexpr size_t kElements = static_cast<size_t>(Element::Opaque);
 
-  Job describe(Operation operation, std::span<const Strided> views, long double number);
+  ir::Value run_checked(Operation operation, std::span<const Strided> views, ir::Value value,
+                        const Caller& caller);
+  void copy(Operation operation, const Strided& to, const Strided& from, const Caller& caller);
+  Job describe(Operation operation, std::span<const Strided> views, ir::Value value);
   Region& region_for(Job& job);
 
   launch::Runtime& runtime_;
   const FindProduct find_product_;
+  cyoffload_copy_site sites_[2][kElements];  // Copy and Fill are as statements on slices.
   std::atomic<Region*> regions_[std::size(kOperationNames)][kElements][kMostRank] = {};
 };
 

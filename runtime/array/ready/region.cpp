@@ -54,8 +54,6 @@ ir::Region build(const Job& job) {
   const Element element = job.element;
   if (job.operation == Operation::Matmul) return matmul(element);
   if (job.operation == Operation::Axpy) return axpy(job.rank, element);
-  if (!reduces(job.operation))
-    return copying(job.rank, element, {element, job.operation == Operation::Fill});
   const std::vector<Input> inputs(operand_count(job.operation), {element});
   const Element result = result_of(job.operation, element);
   return reduction(job.rank, fold_of(job.operation), inputs,
@@ -71,15 +69,20 @@ std::string text_with_job(const ir::Region& prepared) {
   return text.insert(text.find("(var "), "(var job f64 in) ");
 }
 
-std::vector<ir::Value> pack(const Slots& slots, const Job& job) {
+// On the stack, since a signal's handler may jump out of a launch.
+using Arguments = std::array<ir::Value, 4 * kMostRank>;
+
+Arguments pack(const Slots& slots, const Job& job) {
   Operand operands[3];
   for (int k = 0; k < 3; ++k) operands[k] = {job.data[k], job.strides[k].data(), job.value};
-  return slots.pack(job.extents, operands, fold_of(job.operation));
+  Arguments arguments{};
+  slots.pack_into(std::span(arguments).subspan(1), job.extents, operands, fold_of(job.operation));
+  return arguments;
 }
 
 double cycles_per_item(const ir::Region& prepared, const Slots& slots, Job job) {
   job.extents.fill(1024);
-  const auto values = ir::initial_values(prepared, pack(slots, job).data());
+  const auto values = ir::initial_values(prepared, &pack(slots, job)[1]);
   return ir::evaluate(analysis::estimate_work(prepared).cycles, values).f / job.items();
 }
 
@@ -134,8 +137,8 @@ Region::Region(launch::Runtime& runtime, const Job& model, const ir::Region& pre
       cycles_per_item_(cycles_per_item(prepared, slots_, model)),
       variant_(variant_for(model, ir::parse(ir_))),
       region_{.size = sizeof region_,
-              .file = "cyoffload.pxd",
-              .function = kOperationNames[static_cast<int>(model.operation)],
+              .file = kFileName,
+              .function = name_of(model.operation),
               .fallback = CYOFFLOAD_SERIAL,
               .variant_count = 1,
               .variants = &variant_,
@@ -151,14 +154,11 @@ ir::Value Region::run(const Job& job, const Caller& caller) {
 }
 
 ir::Value Region::launch(const Job& job, const Caller& caller) {
-  std::vector<ir::Value> slots = pack(slots_, job);
-  Launched launched{job, slots.size() + 1 - operand_count(job.operation)};
-  slots.insert(slots.begin(), {.p = &launched});
-  cyoffload_call call{.size = sizeof call,
-                      .threads = caller.threads,
-                      .arguments = slots.data(),
-                      .team = caller.team,
-                      .can_raise = 1};
+  Arguments slots = pack(slots_, job);
+  Launched launched{job, 1 + slots_.size() - operand_count(job.operation)};
+  slots[0].p = &launched;
+  cyoffload_call call = caller.call();
+  call.arguments = slots.data();
   const int32_t outcome = launch::launch(runtime_, region_, call);
   Job rest = job;
   if (reduces(job.operation)) rest.value = slots_.result(std::span(slots).subspan(1)).real;

@@ -13,6 +13,10 @@ namespace cyoffload::array::ready {
 struct Caller {
   int32_t threads = 0;
   cyoffload_team team = nullptr;
+
+  cyoffload_call call() const {
+    return {.size = sizeof(cyoffload_call), .threads = threads, .team = team, .can_raise = 1};
+  }
 };
 
 // The type in which a reduction is computed.

@@ -1,9 +1,9 @@
 #include "array/ready/rows.hpp"
 
 #include <algorithm>
-#include <complex>
+
 #include <cstring>
-#include <limits>
+#include <functional>
 #include <type_traits>
 
 namespace cyoffload::array::ready {
@@ -39,26 +39,6 @@ ir::Value encode(T number) {
   if constexpr (std::is_floating_point_v<T>) return {.f = number};
   return {.i = static_cast<int64_t>(number)};
 }
-
-template <class T>
-struct Copy {
-  static void run(Row row, ir::Value&) {
-    if (row.first_stride == sizeof(T) && row.second_stride == sizeof(T)) {
-      std::memcpy(row.first, row.second, row.count * sizeof(T));
-      return;
-    }
-    for (int64_t i = 0; i < row.count; ++i)
-      write(row.first + i * row.first_stride, read<T>(row.second + i * row.second_stride));
-  }
-};
-
-template <class T>
-struct Fill {
-  static void run(Row row, ir::Value& value) {
-    const T item = decode<T>(value);
-    for (int64_t i = 0; i < row.count; ++i) write(row.first + i * row.first_stride, item);
-  }
-};
 
 template <class T>
 struct Axpy {
@@ -172,12 +152,6 @@ RowLoop for_real(Element element, int32_t instruction_set) {
 
 RowLoop find_row_loop(Operation operation, Element element, int32_t instruction_set) {
   switch (operation) {
-    case Operation::Copy:
-      return for_one_of<Copy, uint8_t, uint16_t, uint32_t, uint64_t, uint8_t, uint16_t, uint32_t,
-                        uint64_t, uint32_t, uint64_t, uint64_t, std::complex<double>>(
-          element, instruction_set);
-    case Operation::Fill:
-      return for_any_sign<Fill>(element, instruction_set);
     case Operation::Axpy:
       return for_any_sign<Axpy>(element, instruction_set);
     case Operation::Sum:

@@ -5,7 +5,7 @@
 
 namespace cyoffload::array::ready {
 
-// Null if the operation does not take such items, and for a product.
+// Null if the operation does not take such items. Copies, fills and products have no such loop.
 RowLoop find_row_loop(Operation operation, Element element, int32_t instruction_set);
 
 }  // namespace cyoffload::array::ready
