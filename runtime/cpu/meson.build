@@ -2,5 +2,6 @@ runtime_sources += files(
   'crew.cpp',
   'pool.cpp',
   'processors.cpp',
+  'signals.cpp',
   'vector_math.cpp',
 )

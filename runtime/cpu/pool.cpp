@@ -11,7 +11,6 @@
 
 #include "cpu/coarse_clock.hpp"
 #include "cpu/crew.hpp"
-#include "cpu/processors.hpp"
 #include "cpu/signals.hpp"
 
 namespace cyoffload::cpu {
@@ -160,10 +159,5 @@ bool Pool::making_room() {
 }
 
 bool Pool::forked() { return forks > 0; }
-
-void Pool::unbind_this_thread() {
-  const cpu_set_t processors = allowed_processors();
-  sched_setaffinity(0, sizeof processors, &processors);
-}
 
 }  // namespace cyoffload::cpu

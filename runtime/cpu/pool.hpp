@@ -50,9 +50,6 @@ class Pool {
   void make_room(bool wanted) { room_wanted_ = wanted; }
   bool making_room();
 
-  // Frees the calling thread from the one core that OMP_PROC_BIND gave the thread that started it.
-  void unbind_this_thread();
-
  private:
   struct Generation;
   Crew& crew();

@@ -69,6 +69,18 @@ cpu_set_t allowed_processors() {
   return processors;
 }
 
+Unbound::Unbound() {
+  const cpu_set_t all = allowed_processors();
+  cpu_set_t own;
+  if (sched_getaffinity(0, sizeof own, &own) != 0 || CPU_EQUAL(&own, &all)) return;
+  own_ = own;
+  sched_setaffinity(0, sizeof all, &all);
+}
+
+Unbound::~Unbound() {
+  if (own_) sched_setaffinity(0, sizeof *own_, &*own_);
+}
+
 std::optional<int> quota(const fs::path& root) {
   std::optional<int> tightest;
   std::ifstream memberships(root / "proc/self/cgroup");

@@ -10,6 +10,13 @@
 
 namespace cyoffload::cpu {
 
+inline constexpr int kInterrupts[] = {SIGINT, SIGALRM};
+
+// While the main thread blocks a signal, any other that does not may get it, such as a BLAS's, and
+// a jump from there crashes. So this puts before each handler that may jump one that passes the
+// signal back. It does nothing on other threads.
+void keep_interrupts_for_main_thread();
+
 // Keeps signals from the calling thread, and from those that it starts, for its lifetime.
 class BlockedSignals {
  public:
@@ -27,6 +34,7 @@ class BlockedSignals {
       previous_ = launch_->previous_;
     } else {
       const sigset_t blocked = signals(which);
+      keep_interrupts_for_main_thread();
       pthread_sigmask(SIG_BLOCK, &blocked, &previous_);
     }
     if (which == BetweenSteps) innermost_launch_ = this;
@@ -72,8 +80,6 @@ class BlockedSignals {
   };
 
  private:
-  static constexpr int kInterrupts[] = {SIGINT, SIGALRM};
-
   static sigset_t signals(Which which) {
     sigset_t set;
     sigemptyset(&set);

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <string>
 
+#include "cpu/processors.hpp"
 #include "cpu/signals.hpp"
 #include "device/timed.hpp"
 
@@ -20,7 +21,8 @@ void require_drivers();
 void shut_down();
 bool shutting_down();
 
-// Held while a driver starts or builds. Threads that the driver makes meanwhile block signals.
+// Held while a driver starts or builds. Threads that the driver makes meanwhile block signals,
+// and do not inherit the one core that OMP_PROC_BIND may have given this one.
 class DriverWork {
  public:
   DriverWork();
@@ -30,6 +32,7 @@ class DriverWork {
 
  private:
   cpu::BlockedSignals signals_{cpu::BlockedSignals::All};
+  cpu::Unbound unbound_;
   Timed timed_{Activity::Prepare};
 };
 

@@ -7,6 +7,7 @@
 #include <system_error>
 #include <thread>
 
+#include "cpu/processors.hpp"
 #include "cpu/signals.hpp"
 
 namespace cyoffload::launch {
@@ -20,7 +21,7 @@ void Background::offer(std::function<void()> job) {
   try {
     std::thread([this, job = std::move(job)]() mutable {
       try {
-        pool_.unbind_this_thread();
+        const cpu::Unbound unbound;
         pool_.make_room(true);
         job();
       } catch (const std::exception&) {
