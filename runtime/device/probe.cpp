@@ -38,14 +38,6 @@ constexpr std::string_view kDriverVariables[] = {
     "CUDA_", "NVIDIA_", "OCL",  "POCL_", "RUSTICL_",        "GPU_",
     "ROCR_", "HIP_",    "HSA_", "ZE_",   "LD_LIBRARY_PATH="};
 
-std::optional<Report> from_line(const std::string& line) {
-  try {
-    return nlohmann::json::parse(line).get<Report>();
-  } catch (const nlohmann::json::exception&) {
-    return std::nullopt;
-  }
-}
-
 std::string file_stamp(const std::string& path) {
   struct stat status {};
   stat(path.c_str(), &status);
@@ -96,6 +88,14 @@ fs::path installed_probe() {
 
 std::string to_line(const Report& report) {
   return nlohmann::json(report).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+}
+
+std::optional<Report> from_line(std::string_view line) {
+  try {
+    return nlohmann::json::parse(line).get<Report>();
+  } catch (const nlohmann::json::exception&) {
+    return std::nullopt;
+  }
 }
 
 Report probe(const Settings& settings, const std::string& kind,

@@ -48,6 +48,7 @@ struct Report {
 // The probe writes its report to this descriptor, as one line; drivers print on the others.
 inline constexpr int kReportDescriptor = 3;
 std::string to_line(const Report& report);
+std::optional<Report> from_line(std::string_view line);
 
 // `libraries` starts with the driver. The answer is remembered until the machine's drivers, the
 // libraries or the environment that drivers read change.
