@@ -42,8 +42,7 @@ Strided view_of(const cyoffload_operand& operand) {
 }
 
 std::string in_operation(Operation operation, const std::exception& error) {
-  return fmt::format("cyoffload.{}: {}", array::ready::kOperationNames[static_cast<int>(operation)],
-                     error.what());
+  return fmt::format("cyoffload.{}: {}", name_of(operation), error.what());
 }
 
 }  // namespace

@@ -70,7 +70,9 @@ int cuDeviceTotalMem_v2(size_t* bytes, int) { return give(bytes, size_t{1} << 30
 int cuDeviceGetAttribute(int* value, int which, int) {
   return give(value, which == 75 ? setting("CUDA_FAKE_MAJOR", 8) : which == 1 ? 1024 : 0);
 }
-int cuDevicePrimaryCtxRetain(void** context, int) { return give<void*>(context, &primary_context); }
+int cuDevicePrimaryCtxRetain(void** context, int) {
+  return give<void*>(context, &primary_context) + setting("CUDA_FAKE_RETAIN", 0);
+}
 int cuCtxPushCurrent_v2(void* context) { return give(&contexts[depth++], context); }
 int cuCtxPopCurrent_v2(void** context) { return give(context, contexts[--depth]); }
 int cuCtxGetCurrent(void** context) { return give(context, depth ? contexts[depth - 1] : nullptr); }

@@ -161,6 +161,13 @@ TEST_F(FakeCard, LeavesTheThreadsContextAsItWas) {
   EXPECT_EQ(current, nullptr);
 }
 
+TEST_F(FakeCard, InExclusiveUseByAnotherProcessIsOnlyLost) {
+  const ScopedVariable unavailable("CUDA_FAKE_RETAIN", "46");
+  const Error error = error_from([&] { card->allocate(8); });
+  EXPECT_EQ(error.fault, Fault::Lost);
+  EXPECT_CONTAINS(error.what(), "open the card");
+}
+
 TEST_F(FakeCard, CompilesOnceAndContractsOnlyIfAsked) {
   card->build(source);
   const std::vector<fs::path> entries = files_in(settings.cache / "kernels");
