@@ -14,6 +14,13 @@ bool Recipe::run(launch::Member& member, std::span<const int64_t> extents,
   return region_.launch(runtime_, slots_.pack(extents, operands).data(), &member);
 }
 
+std::optional<Operand> Recipe::fold(launch::Member& member, std::span<const int64_t> extents,
+                                    const Operand& input, Fold how) {
+  std::vector<ir::Value> slots = slots_.pack(extents, {&input, 1}, how);
+  if (!region_.launch(runtime_, slots.data(), &member)) return std::nullopt;
+  return slots_.result(slots);
+}
+
 Recipe& Recipes::get(std::string_view name, std::string_view variant,
                      const std::function<ir::Region()>& build) {
   std::string key = std::string(name).append(1, ' ').append(variant);

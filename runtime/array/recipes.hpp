@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <unordered_map>
@@ -26,6 +27,10 @@ class Recipe {
   // False if the device cannot run it, and nothing has changed.
   bool run(launch::Member& member, std::span<const int64_t> extents,
            std::span<const Operand> operands);
+
+  // The same for a `reduction`, which it waits for.
+  std::optional<Operand> fold(launch::Member& member, std::span<const int64_t> extents,
+                              const Operand& input, Fold how);
 
  private:
   launch::Runtime& runtime_;

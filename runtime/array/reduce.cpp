@@ -6,6 +6,10 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <cstdlib>
+#include <cstring>
+
+#include "launch/fleet.hpp"
 
 namespace cyoffload::array {
 
@@ -17,6 +21,12 @@ constexpr std::string_view kNames[] = {"sum", "min", "max", "mean"};
 constexpr int64_t kEnoughThreads = 1 << 19;  // To fill a large card twice.
 constexpr int64_t kItemsPerLane = 64;        // Fewer are not worth another stage.
 constexpr int64_t kWarp = 32;
+constexpr int kBatch = 8;  // Loads that a thread has in flight.
+
+int64_t tuned(const std::string& name, int64_t usual) {
+  const char* text = std::getenv(("CYOFFLOAD_REDUCE_" + name).c_str());
+  return text ? std::atoll(text) : usual;
+}
 
 struct Stage {
   Reduction reduction;
@@ -26,10 +36,10 @@ struct Stage {
 };
 
 // Operands: the output, the input and a divisor. Extents: the output's, then the length of the
-// input's axis, then how many whole rounds the lanes make after their first.
+// input's axis, then how many whole batches every lane has after its first item.
 Region build(const Stage& stage) {
   Nest nest(stage.rank);
-  const Expr length = nest.extra_extent(), rounds = nest.extra_extent();
+  const Expr length = nest.extra_extent(), batches = nest.extra_extent();
   const Expr lanes = nest.extent(stage.axis), lane = nest.counters()[stage.axis];
   std::vector<Expr> extents;
   for (int axis = 0; axis < stage.rank; ++axis)
@@ -47,11 +57,19 @@ Region build(const Stage& stage) {
                     : stage.reduction == Reduction::Max ? larger
                                                         : plus;
   Number total = item(lane);
-  const auto fold_in = [&](const Expr& round) {
-    nest.assign(total, fold(total, item(after(round))));
+  const int batch = static_cast<int>(tuned("BATCH", kBatch));
+  const auto in_batch = [&](const Expr& number, const Expr& k) {
+    return after(add(mul(number, integer(batch)), k));
   };
-  nest.repeat(rounds, fold_in);
-  nest.only_if(less(after(rounds), length), [&] { fold_in(rounds); });
+  nest.repeat(batches, [&](const Expr& number) {
+    std::vector<Number> items;
+    for (int k = 0; k < batch; ++k) items.push_back(item(in_batch(number, integer(k))));
+    for (const Number& each : items) nest.assign(total, fold(total, each));
+  });
+  nest.repeat(integer(batch), [&](const Expr& k) {
+    const Expr index = in_batch(batches, k);
+    nest.only_if(less(index, length), [&] { nest.assign(total, fold(total, item(index))); });
+  });
   if (stage.divides) {
     const Expr count = nest.scalar(2, element_of(total.type())).real;
     total = {binary(Op::Div, total.real, count),
@@ -63,10 +81,12 @@ Region build(const Stage& stage) {
 
 int64_t lanes_for(const Layout& source, int axis) {
   const int64_t length = source.shape[axis];
-  if (length <= kItemsPerLane) return 1;
+  const int64_t items = tuned("ITEMS", kItemsPerLane);
+  if (length <= items) return 1;
   const int64_t least = axis + 1 == source.rank() ? kWarp : 1;
-  const int64_t wanted = std::max(kEnoughThreads / (source.size() / length), least);
-  const auto most = std::bit_ceil<uint64_t>((length + kItemsPerLane - 1) / kItemsPerLane);
+  const int64_t wanted =
+      std::max(tuned("THREADS", kEnoughThreads) / (source.size() / length), least);
+  const auto most = std::bit_ceil<uint64_t>((length + items - 1) / items);
   return static_cast<int64_t>(std::min(std::bit_floor<uint64_t>(wanted), most));
 }
 
@@ -80,6 +100,37 @@ int longest_reduced_axis(const Layout& target) {
   return longest;
 }
 
+// The host waits for a scalar anyway, so one launch does it, as it would a loop's reduction.
+bool reduce_to_scalar(Recipes& recipes, launch::Member& member, Reduction how, const View& output,
+                      const View& input) {
+  Layout source = input.layout;
+  collapse({&source, 1});
+  if (source.rank() > kMostAxes) return false;
+  const Element element = output.type.element;
+  const Fold fold = how == Reduction::Min   ? Fold::Min
+                    : how == Reduction::Max ? Fold::Max
+                                            : Fold::Sum;
+  // Its threads and groups add in sequence, which would lose too many of a float's digits.
+  const Element wide = fold == Fold::Sum && element == Element::F32 ? Element::F64 : element;
+  const auto region = [&] {
+    const Input stored{input.type.element};
+    return reduction(source.rank(), fold, {&stored, 1}, [&](Nest&, std::span<const Number> in) {
+      return convert(convert(in[0], element), wide);
+    });
+  };
+  const std::string variant{static_cast<char>(input.type.element), static_cast<char>(element),
+                            static_cast<char>(source.rank())};
+  const Operand operand{input.storage->host() + source.offset, source.strides.data()};
+  auto result = recipes.get(kNames[static_cast<int>(how)], variant, std::cref(region))
+                    .fold(member, source.shape, operand, fold);
+  if (!result) return false;
+  if (how == Reduction::Mean) result->real.f /= static_cast<double>(source.size());
+  const Value bits = compile::to_device(part_type(element), result->real);
+  const launch::HostAccess access(output.storage, output.hull(), launch::Use::Overwrite);
+  std::memcpy(output.data(), &bits, output.type.itemsize);
+  return true;
+}
+
 }  // namespace
 
 Layout reduced_layout(const Layout& input, const Extents& axes, int64_t itemsize) {
@@ -90,6 +141,9 @@ Layout reduced_layout(const Layout& input, const Extents& axes, int64_t itemsize
 
 bool reduce(Recipes& recipes, launch::Member& member, Reduction reduction, const View& output,
             const View& input) {
+  if (output.layout.rank() == 0 && !is_complex(output.type.element) &&
+      member.info().target.doubles && tuned("STATE", 1))
+    return reduce_to_scalar(recipes, member, reduction, output, input);
   const int64_t count = input.layout.size() / output.layout.size();
   View source = input;
   Layout target = broadcast(output.layout, input.layout.shape);
@@ -116,11 +170,12 @@ bool reduce(Recipes& recipes, launch::Member& member, Reduction reduction, const
                       target.rank(),
                       axis,
                       last && reduction == Reduction::Mean};
-    const std::string variant{static_cast<char>(stage.input), static_cast<char>(stage.output),
-                              static_cast<char>(stage.rank), static_cast<char>(stage.axis),
-                              static_cast<char>(stage.divides)};
+    const std::string variant{
+        static_cast<char>(stage.input),   static_cast<char>(stage.output),
+        static_cast<char>(stage.rank),    static_cast<char>(stage.axis),
+        static_cast<char>(stage.divides), static_cast<char>(tuned("BATCH", kBatch))};
     Extents extents = target.shape;
-    extents.insert(extents.end(), {length, length / lanes - 1});
+    extents.insert(extents.end(), {length, (length / lanes - 1) / tuned("BATCH", kBatch)});
     const Operand operands[] = {{partial.data(), partial.layout.strides.data()},
                                 {source.data(), source.layout.strides.data()},
                                 {.real = {.f = static_cast<double>(count)}}};

@@ -11,8 +11,8 @@ enum class Reduction : uint8_t { Sum, Min, Max, Mean };
 // Of a new result. Each of `axes`, which are counted from 0, keeps one item.
 Layout reduced_layout(const Layout& input, const Extents& axes, int64_t itemsize);
 
-// The output has that layout and its own storage, and its type is the one to compute in. The input
-// is not empty. False if the device cannot do the work.
+// The output has that layout, or no axes, and its own storage. Its type is the one to compute in.
+// The input is not empty. False if the device cannot do the work.
 bool reduce(Recipes& recipes, launch::Member& member, Reduction reduction, const View& output,
             const View& input);
 

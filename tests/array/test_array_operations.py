@@ -157,6 +157,8 @@ REDUCTIONS = [
     ("mean", "i4", (0, 2)),
     ("mean", "c8", -1),
     ("min", "f4", 1),
+    ("max", "f4", None),
+    ("mean", "i4", None),
     ("any", "f4", ()),
 ]
 if THOROUGH:

@@ -244,15 +244,15 @@ cdef object reduced(Array array, str name, Reduction how, axis, dtype, out, bint
     cdef Layout layout
     cdef bint done
     if on_device:
-        layout = reduced_layout(array.view.layout, axes, result_type.itemsize)
+        if keepdims or <int>axes.size() < array.view.layout.rank():
+            layout = reduced_layout(array.view.layout, axes, result_type.itemsize)
         result = new_array(layout, result_type, type_of(result_type))
         with nogil:
             done = reduce_on(recipes[0], member[0], how, result.view, array.view)
-        if done and keepdims:
-            return finished(result)
-        if done:
+        if done and result.view.layout.rank() > 0 and not keepdims:
             for each in axes:
                 select_index(result.view.layout, each, 0)
+        if done:
             return finished(result)
     if dtype is not None:
         options["dtype"] = dtype
