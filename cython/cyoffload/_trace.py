@@ -14,7 +14,7 @@ from . import _runtime
 ACTIVITIES = {
     "prepare": "driver start, compiling",
     "upload": "upload",
-    "kernel": "kernel",
+    "kernel": "kernel, queued or running",
     "download": "download",
     "cpu": "CPU work",
 }
