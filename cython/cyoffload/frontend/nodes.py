@@ -51,6 +51,15 @@ def _without_openmp(code: Any) -> Iterator[None]:
 
 
 @contextmanager
+def _without_hints(code: Any) -> Iterator[None]:
+    """Cython would advise against bounds checks, once for each copy of a loop that seldom runs."""
+    directives = code.globalstate.directives
+    code.globalstate.directives = directives | {"show_performance_hints": False}
+    yield
+    code.globalstate.directives = directives
+
+
+@contextmanager
 def _labels(code: Any, labels: tuple[Any, ...]) -> Iterator[None]:
     """Sets where `continue`, `break`, `return` and errors go."""
     saved = code.get_all_labels()
@@ -182,7 +191,8 @@ class LaunchedRange(Nodes.ParallelRangeNode):
                 setattr(self, name, ExprNodes.CloneNode(option))
             launch.ask(bounds, self._threads())
         if self.region.is_taken:
-            self._act_on_outcome(code, bounds, launch, outer)
+            with _without_hints(code):
+                self._act_on_outcome(code, bounds, launch, outer)
         else:
             super().generate_loop(code, bounds)
             launch.finish()

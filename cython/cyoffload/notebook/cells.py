@@ -119,7 +119,7 @@ def _compile(folder: Path, line: str, code: str) -> str:
             encoding="utf-8",
             errors="replace",
         )
-        output = _tidy(child.stdout, folder.name)
+        output = _naming_the_cell(child.stdout, folder.name)
         if child.returncode != 0:
             raise CellError(output)
         try:
@@ -130,9 +130,7 @@ def _compile(folder: Path, line: str, code: str) -> str:
     return output
 
 
-def _tidy(output: str, folder: str) -> str:
-    """Calls the source a cell, and drops Cython's advice against checks that launches hoist."""
-    output = re.sub(r"(?m)^performance hint: .*Use boundscheck\(False\).*\n", "", output)
+def _naming_the_cell(output: str, folder: str) -> str:
     place = rf"(?m)^(warning: |performance hint: )?.*{folder}[/\\][^/\\]+\.pyx(?=:\d)"
     return re.sub(place, r"\1cell", output).strip()
 
