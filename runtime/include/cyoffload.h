@@ -110,6 +110,9 @@ typedef struct cyoffload_call {
   /* The `Py_buffer.internal` of each Array that the loop has a view of. With any, the answer may be
      CYOFFLOAD_RAISED whatever `can_raise` says. */
   void* const* lent;
+  /* Null, or a flag that a signal handler sets. The launch may then fail with `interrupt_error`. */
+  const volatile int* interrupt;
+  int32_t interrupt_error;
 } cyoffload_call;
 
 /* An Array's buffer that is *lent* may be stale on the host. Only launches may use it unannounced.

@@ -89,7 +89,11 @@ void Execution::run_on_device(Member& member, const schedule::Estimator& estimat
 
 void Execution::run_cpu_code(int64_t end, const schedule::Estimate& estimate) {
   const device::Timed timed(device::Activity::Cpu);
-  const CpuJob job = job_for(analysed_, call_, done_, end, estimate);
+  CpuJob job = job_for(analysed_, call_, done_, end, estimate);
+  if (call_.size > offsetof(cyoffload_call, interrupt_error)) {
+    job.interrupt = call_.interrupt;
+    job.interrupt_error = call_.interrupt_error;
+  }
   const CpuOutcome outcome =
       launch::run_on_cpu(pool_, analysed_.facts(), analysed_.cpu_plan(), job, variables_);
   done_ = outcome.stopped_at;

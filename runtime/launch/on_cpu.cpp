@@ -6,6 +6,7 @@
 #include <cmath>
 #include <memory_resource>
 #include <optional>
+#include <tuple>
 
 #include "cpu/signals.hpp"
 #include "launch/state.hpp"
@@ -48,6 +49,13 @@ int64_t most_parts(const CpuPlan& plan, const CpuChoice& choice) {
 Tiling tile(const CpuPlan& plan, const CpuChoice& choice, const CpuJob& job, int threads) {
   const int64_t trips = job.end - job.begin;
   if (plan.sum_chunk > 0) return {plan.sum_chunk, divide_up(trips, plan.sum_chunk)};
+  if (job.interrupt) {
+    const auto tasks = std::clamp<double>(job.cycles / kCyclesPerTask, threads, kMostTasks);
+    const int64_t granule =
+        std::clamp<int64_t>(trips / 256, 1, std::max(choice.variant->granule, 1));
+    const int64_t chunk = round_up(divide_up(trips, static_cast<int64_t>(tasks)), granule);
+    return {chunk, divide_up(trips, chunk)};
+  }
   if (threads == 1) return {trips, 1};
   const double cycles = job.cycles / choice.variant->gain;
   const double each = job.uneven ? std::clamp(cycles / threads / kCyclesPerThread, 1.0, 32.0)
@@ -159,7 +167,10 @@ class Run {
       task.arguments = workspaces_[thread].arguments(task.end == job_.end);
       task.locals = workspaces_[thread].locals();
     }
+    const bool interrupted = job_.interrupt && *job_.interrupt;
+    if (interrupted) task.end = begin;  // Its state must still be set.
     choice_.variant->run(&task);
+    if (interrupted) std::tie(task.error, task.stopped_at) = std::pair(job_.interrupt_error, begin);
     if (task.error == 0) return;
     result[kError].i = task.error;
     result[kStoppedAt].i = task.stopped_at;

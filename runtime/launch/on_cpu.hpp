@@ -51,6 +51,8 @@ struct CpuJob {
   int threads = 0;      // The cap; 0 for none.
   cyoffload_team team = nullptr;
   bool eager = false;  // Threads are known to pay, however little work there seems to be.
+  const volatile int* interrupt = nullptr;  // Once it is set, tasks fail with `interrupt_error`.
+  int32_t interrupt_error = 0;
 };
 
 struct CpuOutcome {

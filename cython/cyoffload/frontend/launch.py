@@ -8,7 +8,7 @@ from Cython.Compiler.StringEncoding import EncodedString
 
 from .lending_nodes import put_lent
 from .lowering import START, STEP, TRIPS
-from .lowering.frame import IGNORED, Failure
+from .lowering.frame import IGNORED, INTERRUPT, Failure
 from .lowering.host import CText, Slot, render
 from .lowering.ir import is_float
 from .regions import Region
@@ -72,6 +72,10 @@ class Launch:
         code.putln(f"{CALL}.arguments = {SLOTS};")
         code.putln(f"{CALL}.threads = {threads};")
         code.putln(f"{CALL}.can_raise = {int(self.can_raise)};")
+        for failure, number in self.lowered.failures.items() if self.lowered else ():
+            if failure.exception == INTERRUPT:
+                code.putln(f"{CALL}.interrupt = (const volatile int*)&cysigs.interrupt_received;")
+                code.putln(f"{CALL}.interrupt_error = {number};")
         if self.repeats is not None:
             code.putln(f"{CALL}.scope = {self.scope};")
             code.putln(f"{CALL}.repeats = {self.repeats};")
@@ -141,7 +145,9 @@ class Launch:
 
     def _set_error(self, failure: Failure) -> list[str]:
         code, exception = self.code, f"PyExc_{failure.exception}"
-        if failure.message is None:
+        if failure.exception == INTERRUPT:  # Another thread may have taken the signal since.
+            lines = ["if (sig_check()) PyErr_SetNone(PyExc_KeyboardInterrupt);"]
+        elif failure.message is None:
             lines = [f"PyErr_SetNone({exception});"]
         else:
             lines = [f"PyErr_SetString({exception}, {c_string(failure.message)});"]

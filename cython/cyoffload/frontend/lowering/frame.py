@@ -51,6 +51,10 @@ class Failure:
     ignored_in: str | None  # The noexcept helper that receives it.
 
 
+# In place of an exception: whichever one the `sig_check` of cysignals raises.
+INTERRUPT = "interrupt"
+
+
 @dataclass
 class Shared:
     """What all the frames of a region have in common."""
@@ -176,6 +180,10 @@ class Frame:
         else:
             failure = Failure(exception, message, position, traceback, None)
             self.builder.emit("fail", self._code(failure))
+
+    def allow_interrupt(self, position: Any) -> None:
+        """The runtime watches for it between tasks, so the IR has no statement for it."""
+        self._code(Failure(INTERRUPT, None, position, (), None))
 
     def _code(self, failure: Failure) -> int:
         return self.shared.failures.setdefault(failure, len(self.shared.failures) + 1)

@@ -165,7 +165,9 @@ def _thread(frame: Frame, node: Any, name: str, operands: list[Value]) -> Value:
 
 @function(r"sig_check")
 def _signal_check(frame: Frame, node: Any, name: str, operands: list[Value]) -> Value:
-    """cysignals keeps an interrupt pending, and Python raises it once the launch has ended."""
+    if not node.function.entry.qualified_name.startswith("cysignals."):
+        raise Unsupported("calls a sig_check() that is not cysignals'", "Cimport it from there.")
+    frame.allow_interrupt(node.pos)
     return constant("i32", 1)
 
 
