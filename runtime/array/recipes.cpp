@@ -16,7 +16,8 @@ bool Recipe::run(launch::Member& member, std::span<const int64_t> extents,
 
 std::optional<Operand> Recipe::fold(launch::Member& member, std::span<const int64_t> extents,
                                     const Operand& input, Fold how) {
-  std::vector<ir::Value> slots = slots_.pack(extents, {&input, 1}, how);
+  std::vector<ir::Value> slots(slots_.size());
+  slots_.pack_into(slots, extents, {&input, 1}, how);
   if (!region_.launch(runtime_, slots.data(), &member)) return std::nullopt;
   return slots_.result(slots);
 }
