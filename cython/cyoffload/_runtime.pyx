@@ -1,6 +1,7 @@
 # cython: language_level=3
 """The binding to the C++ runtime. It converts values and holds no logic."""
 
+from cpython.exc cimport PyErr_Clear
 from cpython.pycapsule cimport PyCapsule_New
 from libc.stdint cimport int64_t
 from libcpp.string cimport string
@@ -145,6 +146,7 @@ def _shut_down():
 
 
 cdef int raise_device_error(const char* message) except -1 with gil:
+    PyErr_Clear()  # It outranks an error that was on its way out.
     raise DeviceError(message.decode("utf-8", "replace"))
 
 

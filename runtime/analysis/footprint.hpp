@@ -13,12 +13,14 @@ namespace cyoffload::analysis {
 struct Box {
   struct Axis {
     int64_t count, stride;
+    auto operator<=>(const Axis&) const = default;
   };
   int64_t start = 0;       // Of the first run, in bytes from the array's data.
   std::vector<Axis> axes;  // The slowest first. Strides may be negative.
   int64_t run = 0;
 
   int64_t bytes() const;
+  auto operator<=>(const Box&) const = default;
 };
 
 struct Footprint {
@@ -49,6 +51,7 @@ struct Transfer {
   int moving_axis = -1;
   std::optional<Section> written;  // With WriteBack::All: what one iteration writes.
   int alignment = 1;
+  Box filled;  // For an array that stays on the device, with WriteBack::All: what a launch writes.
 };
 
 struct Transfers {

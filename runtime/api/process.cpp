@@ -56,6 +56,11 @@ void finish_region(cyoffload_region*, cyoffload_call* call) noexcept try {
 
 void show_scope(cyoffload_scope* scope, int32_t ending) noexcept { launch::show(scope, ending); }
 
+int32_t show_or_raise(cyoffload_scope* scope, int32_t ending) noexcept {
+  const std::string loss = launch::show(scope, ending);
+  return loss.empty() ? 0 : process->raise(loss.c_str());
+}
+
 Process::Process(device::Settings given, Raise raise)
     : settings(std::move(given)),
       raise(raise),
@@ -65,8 +70,8 @@ Process::Process(device::Settings given, Raise raise)
             finish_region,
             show_scope,
             launch::lending_table(raise),
-            nullptr,
-            copy_view} {}
+            show_or_raise,
+ copy_view} {}
 
 device::Info host() {
   const int threads = runtime().pool.limit();

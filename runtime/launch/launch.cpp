@@ -293,14 +293,17 @@ int32_t launch(Runtime& runtime, cyoffload_region& module, cyoffload_call& call)
   throw;
 }
 
-void show(cyoffload_scope* scope, bool ending) noexcept {
-  if (!scope || !scope->state) return;
-  const cpu::BlockedSignals blocked(cpu::BlockedSignals::Interrupts);
+std::string show(cyoffload_scope* scope, bool ending) noexcept {
+  if (!scope || !scope->state) return "";
   auto* state = static_cast<Scope*>(scope->state);
-  if (!ending) return state->show();
-  state->end();
-  delete state;
-  *scope = {};
+  ending ? state->end() : state->show();
+  std::string loss = state->loss();
+  if (ending) {
+    delete state;
+    scope->state = nullptr;
+    scope->watched = 0;
+  }
+  return loss;
 }
 
 void finish(Runtime& runtime, cyoffload_call& call) { Report::finish(runtime, call); }

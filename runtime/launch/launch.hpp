@@ -10,8 +10,8 @@ namespace cyoffload::launch {
 // std::bad_alloc; in both cases nothing has run.
 int32_t launch(Runtime& runtime, cyoffload_region& module, cyoffload_call& call);
 
-// Makes host memory current. The scope may be null.
-void show(cyoffload_scope* scope, bool ending) noexcept;
+// Makes host memory current, or else says why that failed. The scope may be null.
+std::string show(cyoffload_scope* scope, bool ending) noexcept;
 
 // The module has run the original loop, as the launch asked.
 void finish(Runtime& runtime, cyoffload_call& call);

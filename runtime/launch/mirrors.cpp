@@ -27,20 +27,14 @@ int smallest_write(const Accesses& accesses) {
 }
 
 // Has the array lie as it does on the host. False if its elements would then be misaligned.
-bool unpack(const Facts& facts, Transfers& transfers, ir::ArrayId id, const Range& span,
-            WriteBack write_back) {
+bool unpack(const Facts& facts, Transfers& transfers, ir::ArrayId id, const Range& span) {
   Transfer& transfer = transfers.arrays[id];
-  const bool written = transfer.write_back != WriteBack::None;
-  const bool overwritten =
-      !transfer.upload && transfer.write_back == WriteBack::All &&
-      footprint(facts, transfers, id, 0, facts.trips).box.bytes() == span.high - span.low + 1;
-  const bool marked = written && write_back == WriteBack::Marked;
-  transfer = {.used = true,
-              .upload = !overwritten,
-              .write_back = written ? write_back : WriteBack::None,
-              .mark_bytes = marked ? smallest_write(accesses_of(facts, transfers, id)) : 0,
-              .whole = {span},
-              .alignment = transfer.alignment};
+  if (transfer.write_back == WriteBack::All)
+    transfer.filled = footprint(facts, transfers, id, 0, facts.trips).box;
+  if (transfer.write_back != WriteBack::None)
+    transfer.mark_bytes = smallest_write(accesses_of(facts, transfers, id));
+  transfer.moves = transfer.packed = false;
+  transfer.whole = {span};
   return std::ranges::all_of(facts.arrays[id].strides,
                              [&](int64_t stride) { return stride % transfer.alignment == 0; });
 }
@@ -53,7 +47,7 @@ bool mirror(const Facts& facts, Transfers& transfers, ir::ArrayId id) {
   if (!is_view && !transfer.upload && transfer.write_back != WriteBack::All) return false;
   const Range span = is_view ? span_of(facts, id) : transfer.whole[0];
   if (span.empty() || (is_view && is_sparse(facts, id, span))) return false;
-  return unpack(facts, transfers, id, span, WriteBack::Marked);
+  return unpack(facts, transfers, id, span);
 }
 
 // A kernel would stop at such an access, and the storage's contents be lost.
@@ -68,8 +62,10 @@ bool surely_strays(const Facts& facts, const Accesses& accesses, const Range& sp
 bool store(const Facts& facts, Transfers& transfers, ir::ArrayId id) {
   const Accesses accesses = accesses_of(facts, transfers, id);
   const Range span = reach(facts, {}, accesses, 0, 0, facts.trips);
-  return !surely_strays(facts, accesses, span) &&
-         unpack(facts, transfers, id, span, WriteBack::All);
+  if (surely_strays(facts, accesses, span) || !unpack(facts, transfers, id, span)) return false;
+  Transfer& transfer = transfers.arrays[id];
+  if (transfer.write_back == WriteBack::Marked) transfer.write_back = WriteBack::All;
+  return true;
 }
 
 }  // namespace

@@ -13,7 +13,7 @@ namespace cyoffload::launch {
 // Whether arrays come to a device for one launch, or stay there.
 struct Lodging {
   static constexpr int kMostArrays = 64;
-  // Resident, in a scope: each array's footprint is its whole view, and every write is marked.
+  // Resident, in a scope: each array's footprint is its whole view, gaps included.
   static const Lodging Visiting, Resident;
 
   bool in_scope = false;

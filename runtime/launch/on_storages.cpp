@@ -66,9 +66,11 @@ class StoredRun {
     const Span span = reached.empty() ? Span{}
                                       : Span{operand.data + static_cast<int64_t>(reached.low),
                                              operand.data + static_cast<int64_t>(reached.high) + 1};
+    const bool replaces =
+        !transfer.upload && !request_.may_fail && transfer.filled.bytes() == span.bytes();
     const Use use = transfer.write_back == WriteBack::None ? Use::Read
-                    : transfer.upload || request_.may_fail ? Use::Write
-                                                           : Use::Overwrite;
+                    : replaces                             ? Use::Overwrite
+                                                           : Use::Write;
     const analysis::ArrayFacts& about = blueprint_.facts.arrays[operand.array];
     // A kernel sizes its private sums by the footprint, and may not be given more.
     const int64_t first = about.sharing == analysis::Sharing::Accumulated ? span.begin : 0;

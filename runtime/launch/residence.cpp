@@ -1,7 +1,5 @@
 #include "launch/residence.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <bit>
 #include <deque>
@@ -10,6 +8,7 @@
 #include "device/process.hpp"
 #include "launch/enqueue.hpp"
 #include "launch/state.hpp"
+#include "memory/box.hpp"
 #include "memory/staging.hpp"
 
 namespace cyoffload::launch {
@@ -28,11 +27,11 @@ Loan lend_idle(Workspace& workspace, int64_t bytes) {
   return workspace.lend(bytes);
 }
 
-// Writing back keeps the old bytes until it has succeeded, and the host must have room for them.
-int64_t most_written() {
-  static const int64_t bytes = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) / 4;
-  return bytes;
-}
+// Written arrays up to this size are always saved before they are overwritten.
+constexpr int64_t kMostSavedBytes = 32 << 20;
+constexpr int kWriteBackTries = 3;
+
+constexpr int64_t kShortestSparedRun = 4096;  // Skipping less costs more than sending it.
 
 device::Argument all_of(const Loan& loan) { return {loan.buffer.get(), 0, loan.bytes}; }
 
@@ -89,9 +88,7 @@ bool Residence::admit(const DeviceLaunch& launch, const ir::Value* arguments) {
       return false;
     }
   }
-  int64_t written = 0;
-  for (const auto& [begin, mirror] : mirrors_) written += mirror.mark_bytes ? mirror.bytes : 0;
-  return mirrors_.size() <= kMostMirrors && written <= most_written();
+  return mirrors_.size() <= kMostMirrors;
 }
 
 template <class Step>
@@ -138,25 +135,35 @@ DeviceOutcome Residence::run(const DeviceLaunch& launch, const ir::Value* argume
   });
 }
 
-DeviceOutcome Residence::write_back() {
+DeviceOutcome Residence::write_back(bool may_spoil) {
   return attempt([&](Workspace& workspace, Traffic& traffic) {
     std::deque<memory::Overwrite> overwrites;
     std::vector<const Mirror*> written;
+    int64_t bytes = 0;
     for (const auto& [begin, mirror] : mirrors_) {
-      if (!mirror.marks.buffer) continue;
-      overwrites.emplace_back(team_, std::span(address(begin), mirror.bytes), mirror.mark_bytes);
+      if (!mirror.marks.buffer && mirror.filled.empty()) continue;
+      overwrites.emplace_back(
+          team_, std::span(address(begin), mirror.bytes),
+          memory::Overwrite::Written{mirror.mark_bytes, mirror.marks.buffer.get(), mirror.filled});
       written.push_back(&mirror);
+      bytes += mirror.bytes;
     }
+    const bool saves = !may_spoil || bytes <= kMostSavedBytes;
+    if (saves) std::ranges::for_each(overwrites, &memory::Overwrite::save);
     if (queued_ > 0 && !succeeded(workspace)) return false;
-    try {
-      for (size_t i = 0; i < written.size(); ++i) {
-        overwrites[i].run(workspace, *written[i]->data.buffer, *written[i]->marks.buffer);
-        traffic.to_host += written[i]->bytes;
+    for (size_t i = 0, failures = 0; i < written.size();) {
+      try {
+        // The launches can be run again unless what they first read is gone.
+        spoiled_ |= !saves && written[i]->uploaded;
+        overwrites[i].run(workspace, *written[i]->data.buffer);
+        ++i;
+      } catch (...) {
+        if (saves) std::ranges::for_each(overwrites, &memory::Overwrite::undo);
+        if (saves || ++failures == kWriteBackTries) throw;
       }
-    } catch (...) {
-      for (const memory::Overwrite& overwrite : overwrites) overwrite.undo();
-      throw;
     }
+    spoiled_ = false;
+    traffic.to_host += bytes;
     return true;
   });
 }
@@ -172,17 +179,35 @@ void Residence::furnish(Workspace& workspace, const Blueprint& blueprint,
     const analysis::Transfer& transfer = blueprint.transfers.arrays[array];
     if (!transfer.used) continue;
     Mirror& mirror = mirrors_.at(homes_[array]);
-    if (transfer.mark_bytes && !mirror.marks.buffer)
+    analysis::Box filled = transfer.filled;
+    filled.start += offset_of(array, blueprint, arguments, homes_[array]);
+    if (transfer.write_back == analysis::WriteBack::All) {
+      const auto place = std::ranges::lower_bound(mirror.filled, filled);
+      if (place == mirror.filled.end() || *place != filled) mirror.filled.insert(place, filled);
+    } else if (transfer.mark_bytes && !mirror.marks.buffer) {
       lend_zeros(mirror.marks, mirror.bytes / mirror.mark_bytes);
+    }
     if (mirror.data.buffer) continue;
     mirror.data = lend_idle(workspace, mirror.bytes);
-    const Stretch own = stretch_of(blueprint.facts, blueprint.transfers, array, arguments);
-    if (!transfer.upload && own.bytes() == mirror.bytes) continue;
-    const analysis::Box box{.run = mirror.bytes};
-    const memory::Copy copy{&box, address(homes_[array]), 0};
-    memory::upload(workspace, team_, *mirror.data.buffer, {&copy, 1});
-    traffic.to_device += mirror.bytes;
+    const bool spares =
+        !transfer.upload && filled.run >= std::min(kShortestSparedRun, mirror.bytes);
+    traffic.to_device += upload(workspace, homes_[array], spares ? filled : analysis::Box());
   }
+}
+
+// Returns how many bytes that took.
+int64_t Residence::upload(Workspace& workspace, uintptr_t home, const analysis::Box& spared) {
+  Mirror& mirror = mirrors_.at(home);
+  std::vector<memory::Span> rest{{0, mirror.bytes}};
+  memory::for_each_run(spared, rest.front(), [&](memory::Span run) {
+    rest.back().end = run.begin;
+    rest.push_back({run.end, mirror.bytes});
+  });
+  std::erase_if(rest, std::mem_fn(&memory::Span::empty));
+  memory::send(workspace, team_, *mirror.data.buffer, address(home), rest);
+  workspace.stream().wait();
+  mirror.uploaded = !rest.empty();
+  return mirror.bytes - spared.bytes();
 }
 
 void Residence::enlarge(Workspace& workspace, Loan& loan, int64_t bytes) {

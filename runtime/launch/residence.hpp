@@ -28,12 +28,17 @@ class Residence {
   DeviceOutcome run(const DeviceLaunch& launch, const ir::Value* arguments,
                     std::span<ir::Value> variables, bool checked);
 
-  // Brings home all the elements that were written, or none. Afterwards, only destroy this.
-  DeviceOutcome write_back();
+  // Brings home all the elements that were written, or none. But if it `may_spoil`, it keeps no
+  // copy of large arrays, and a device that fails for good meanwhile leaves them `spoiled`.
+  // Afterwards, only destroy this.
+  DeviceOutcome write_back(bool may_spoil);
+  bool spoiled() const { return spoiled_; }
 
  private:
   struct Mirror {
     memory::Loan data, marks;
+    std::vector<analysis::Box> filled;  // Written with no marks. In order, for searching.
+    bool uploaded = false;
     int mark_bytes = 0;  // Not 0 once a launch that writes it is admitted.
     int64_t bytes = 0;
   };
@@ -42,6 +47,7 @@ class Residence {
   DeviceOutcome attempt(const Step& step);
   void furnish(memory::Workspace& workspace, const Blueprint& blueprint, const ir::Value* arguments,
                Traffic& traffic);
+  int64_t upload(memory::Workspace& workspace, uintptr_t home, const analysis::Box& spared);
   void enlarge(memory::Workspace& workspace, memory::Loan& loan, int64_t bytes);
   std::vector<char> fetch(const memory::Loan& loan, int64_t bytes, memory::Workspace& workspace);
   bool succeeded(memory::Workspace& workspace);
@@ -54,6 +60,7 @@ class Residence {
   memory::Loan status_, state_, scratch_;  // No launch clears the status word.
   memory::Lane lane_;
   int queued_ = 0;
+  bool spoiled_ = false;
   std::optional<device::Timed> kernels_;  // Until those are seen to end.
 };
 

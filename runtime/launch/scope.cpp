@@ -76,6 +76,7 @@ bool Scope::admit(const DeviceLaunch& launch, Member& member, const cyoffload_ca
   if (module_.watched && moves_ <= kMostMoves) {
     member_ = &member;
     team_ = call.team;
+    may_spoil_ = call.size > offsetof(cyoffload_call, lent) && module_.raises;
     residence_.emplace(member.runner, memory::Team{&runtime_.pool, call.threads, call.team},
                        std::move(stretches));
     if (residence_->admit(launch, call.arguments)) return true;
@@ -118,7 +119,7 @@ bool Scope::queue(const DeviceLaunch& launch, const Loaded& loaded,
 void Scope::come_home() {
   if (log_.empty()) return forget();
   const Clock::time_point start = Clock::now();
-  const DeviceOutcome outcome = residence_->write_back();
+  const DeviceOutcome outcome = residence_->write_back(may_spoil_);
   if (outcome.stop != Stop::None) return recover(outcome);
   forget();
   record_->seconds += seconds_since(start);
@@ -129,6 +130,14 @@ void Scope::come_home() {
 // The logged launches have been reported as done, so to go on without them would be a wrong answer.
 void Scope::recover(const DeviceOutcome& failure) noexcept {
   const Clock::time_point start = Clock::now();
+  if (residence_->spoiled()) {
+    loss_ = fmt::format(
+        "{} failed while the loop's arrays were coming back, and they are now "
+        "partly overwritten: {}",
+        member_->info().name, failure.reason);
+    log_.clear();
+    record_.reset();
+  }
   residence_.reset();
   for (Logged& logged : log_) {
     const cyoffload_call call{

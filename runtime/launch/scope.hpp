@@ -33,6 +33,9 @@ class Scope {
   void show() noexcept;
   void end() noexcept;
 
+  // Why the arrays hold neither their old values nor the new ones, or empty.
+  const std::string& loss() const { return loss_; }
+
  private:
   struct Logged {
     Analysed* analysed;
@@ -58,6 +61,8 @@ class Scope {
 
   std::optional<Residence> residence_;
   cyoffload_team team_ = nullptr;
+  bool may_spoil_ = false;  // The module will raise `loss_`.
+  std::string loss_;
   std::vector<Logged> log_;
   std::set<std::shared_ptr<Analysed>> in_log_;
   // The latest launch's. It is held back to be charged with bringing the data home.

@@ -82,7 +82,24 @@ void scatter_all(const Box& box, char* array, Part part, const char* packed) {
   });
 }
 
+void visit_runs(const Box& box, size_t axis, int64_t start, Span window,
+                const std::function<void(Span)>& visit) {
+  if (axis == box.axes.size()) {
+    if (const Span run = window.within({start, start + box.run}); !run.empty()) visit(run);
+    return;
+  }
+  const auto [count, stride] = box.axes[axis];
+  for (int64_t i = std::max<int64_t>((window.begin - start) / stride, 0);
+       i < count && start + i * stride < window.end; ++i) {
+    visit_runs(box, axis + 1, start + i * stride, window, visit);
+  }
+}
+
 }  // namespace
+
+void for_each_run(const Box& box, Span window, const std::function<void(Span)>& visit) {
+  visit_runs(box, 0, box.start, window, visit);
+}
 
 void gather(const Box& box, const char* array, Part part, char* packed) {
   for_each_stretch(box, part, [=](int64_t from, int64_t to, auto bytes) {

@@ -2,8 +2,10 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 
 #include "analysis/footprint.hpp"
+#include "memory/spans.hpp"
 
 namespace cyoffload::memory {
 
@@ -22,5 +24,9 @@ struct Marks {
 void gather(const analysis::Box& box, const char* array, Part part, char* packed);
 void scatter(const analysis::Box& box, char* array, Part part, const char* packed,
              Marks marks = {});
+
+// Calls visit(span) for the parts of the box's runs that lie in `window`, in order. The box's
+// strides are positive, and each is at least the size of what it repeats.
+void for_each_run(const analysis::Box& box, Span window, const std::function<void(Span)>& visit);
 
 }  // namespace cyoffload::memory

@@ -213,13 +213,16 @@ void download_all_or_nothing(Workspace& workspace, const Team& team, const devic
   });
 }
 
-Overwrite::Overwrite(const Team& team, std::span<char> host, int mark_bytes)
+Overwrite::Overwrite(const Team& team, std::span<char> host, Written written)
     : team_(team),
+      written_(written),
       box_{.run = std::ssize(host)},
-      copy_{&box_, host.data(), 0, mark_bytes},
-      saved_(allocate_huge(box_.run + copy_.marks_for(box_.run))) {
+      copy_{&box_, host.data(), 0, written.unit} {}
+
+void Overwrite::save() {
+  saved_ = allocate_huge(box_.run + copy_.marks_for(box_.run));
   Chunks chunks({&copy_, 1});
-  chunks.share(team, [&](int) {
+  chunks.share(team_, [&](int) {
     while (const Chunk* chunk = chunks.take()) {
       gather(box_, copy_.array, chunk->part, &saved_[chunk->part.first]);
       std::memset(&saved_[box_.run + chunk->first_mark()], 0, chunk->mark_count());
@@ -227,19 +230,32 @@ Overwrite::Overwrite(const Team& team, std::span<char> host, int mark_bytes)
   });
 }
 
-void Overwrite::run(Workspace& workspace, const device::Buffer& data, const device::Buffer& marks) {
+void Overwrite::run(Workspace& workspace, const device::Buffer& data) {
   const device::Timed timed(device::Activity::Download);
   Chunks chunks({&copy_, 1});
   const auto start = [&](const Chunk& chunk, char* slot, device::Queue& queue) {
     queue.download(slot, data, chunk.offset(), chunk.part.bytes);
-    queue.download(slot + chunk.part.bytes, marks, chunk.first_mark(), chunk.mark_count());
+    if (written_.marks)
+      queue.download(slot + chunk.part.bytes, *written_.marks, chunk.first_mark(),
+                     chunk.mark_count());
   };
   const auto finish = [&](const Chunk& chunk, char* slot) {
-    const char* flags = slot + chunk.part.bytes;
-    std::memcpy(&saved_[box_.run + chunk.first_mark()], flags, chunk.mark_count());
+    char* const flags = slot + chunk.part.bytes;
+    if (!written_.marks) std::memset(flags, 0, chunk.mark_count());
+    mark_boxes({chunk.part.first, chunk.part.first + chunk.part.bytes}, flags);
+    if (saved_) std::memcpy(&saved_[box_.run + chunk.first_mark()], flags, chunk.mark_count());
     chunk.write_back(slot, flags);
   };
   chunks.share(team_, [&](int seat) { alternate(workspace, seat, chunks, start, finish); });
+}
+
+void Overwrite::mark_boxes(Span window, char* flags) const {
+  for (const analysis::Box& box : written_.boxes) {
+    for_each_run(box, window, [&](Span run) {
+      std::memset(flags + (run.begin - window.begin) / written_.unit, 1,
+                  run.bytes() / written_.unit);
+    });
+  }
 }
 
 void Overwrite::undo() const {

@@ -42,19 +42,29 @@ void receive(Workspace& workspace, const Team& team, const device::Buffer& buffe
 void download_all_or_nothing(Workspace& workspace, const Team& team, const device::Buffer& buffer,
                              std::span<const Copy> copies);
 
-// Overwrites host memory with what marks flag in a device's copy of it, and can undo that. Making
-// one saves the old bytes, which the host has time for while the device is still at work.
+// Overwrites host memory with what kernels have written in a device's copy of it.
 class Overwrite {
  public:
-  Overwrite(const Team& team, std::span<char> host, int mark_bytes);
+  struct Written {
+    int unit = 0;                           // Every write is of whole units.
+    const device::Buffer* marks = nullptr;  // If any: a byte for each unit.
+    std::span<const analysis::Box> boxes;   // What is written besides.
+  };
+
+  Overwrite(const Team& team, std::span<char> host, Written written);
   Overwrite(const Overwrite&) = delete;
 
-  // The marks start their buffer. Uses the team's lanes, as `download` does.
-  void run(Workspace& workspace, const device::Buffer& data, const device::Buffer& marks);
-  void undo() const;  // However far `run` got.
+  // Copies the old bytes, which the host has time for while the device is still at work.
+  void save();
+  // Uses the team's lanes, as `download` does. After a failure it may be called again.
+  void run(Workspace& workspace, const device::Buffer& data);
+  void undo() const;  // After `save`, however far `run` got.
 
  private:
+  void mark_boxes(Span window, char* flags) const;
+
   Team team_;
+  Written written_;
   analysis::Box box_;
   Copy copy_;
   std::unique_ptr<char[]> saved_;  // The old bytes, then the marks that have been applied.

@@ -34,6 +34,12 @@ def test_swapped_arrays_cross_once(rounds, accelerator):
     assert traffic(launches) == (2 * old.nbytes, 2 * old.nbytes)
 
 
+def test_only_the_edges_of_an_overwritten_array_are_uploaded(rounds, accelerator):
+    old, new = noise(300, 600), -noise(300, 600)
+    launches = rounds.check(accelerator, "relax", old, new, 3)
+    assert traffic(launches) == (2 * old.nbytes - new[1:-1, 1:-1].nbytes, 2 * old.nbytes)
+
+
 @pytest.mark.parametrize("steps", [0, 1, 4])
 def test_every_pin_agrees(rounds, device, steps):
     if steps:

@@ -10,13 +10,21 @@ from .writing import on_every_exit
 
 SCOPE = "__pyx_offload_scope"
 _OWN, _CALLER = "__pyx_offload_own_scope", "__pyx_offload_caller"
+_LOST = "__pyx_offload_lost"
 
 
-def put_show(code: Any, *conditions: str, scope: str = SCOPE, ending: bool = False) -> None:
-    # It waits for launches, during which other threads would have had the GIL.
+def put_show(
+    code: Any, *conditions: str, scope: str = SCOPE, ending: bool = False, raise_at: Any = None
+) -> None:
+    """Without a position to raise at, a loss of the arrays waits for a later call that has one."""
     call = f"cyoffload_runtime->show({scope}, {int(ending)});"
+    if raise_at:
+        call = f"{_LOST} = {call.replace('show', 'show_or_raise')}"
+    # It waits for launches, during which other threads would have had the GIL.
     if code.funcstate.gil_owned:
         call = f"Py_BEGIN_ALLOW_THREADS {call} Py_END_ALLOW_THREADS"
+    if raise_at:
+        call = f"int32_t {_LOST}; {call} {code.error_goto_if(_LOST, raise_at)}"
     code.putln(f"if ({' && '.join((scope, f'{scope}->state', *conditions))}) {{ {call} }}")
 
 
@@ -26,11 +34,12 @@ class Scope(Nodes.StatListNode):
     is_helper = False
     stands_alone = True  # Otherwise it makes too few launches to need a scope of its own.
     has_calls = False
+    raises = False  # Its function propagates errors.
 
     def generate_execution_code(self, code: Any) -> None:
         code.putln("{")
         if self.stands_alone:
-            code.putln(f"cyoffload_scope {_OWN}_memory = {{0, 0}};")
+            code.putln(f"cyoffload_scope {_OWN}_memory = {{0, 0, {int(self.raises)}}};")
         own = f"&{_OWN}_memory" if self.stands_alone else "0"
         code.putln(f"cyoffload_scope* const {_OWN} = {own};")
         caller = "cyoffload_take_over()" if self.is_helper else "{0, 0}"
@@ -41,12 +50,10 @@ class Scope(Nodes.StatListNode):
         code.putln("}")
 
     def _put_exit(self, code: Any, failed: bool) -> None:
-        put_show(code, scope=_OWN, ending=True)
-        if not failed:
-            return
-        if self.has_calls:
+        if failed and self.has_calls:
             code.putln("cyoffload_take_over();")  # An argument may have failed before its call.
-        if self.is_helper:
+        put_show(code, scope=_OWN, ending=True, raise_at=self.raises and self.pos)
+        if failed and self.is_helper:
             put_show(code)  # An error that cannot propagate goes to a hook in Python.
 
 
@@ -61,6 +68,7 @@ class Handover(Nodes.StatListNode):
 class Look(Nodes.StatListNode):
     """Statements that may see arrays; or, with `released`, that may free that view's buffer."""
 
+    raises = False
     released: Any = None
     holders: Sequence[Any] = ()  # Other views, which keep it alive if they are of the same buffer.
 
@@ -69,7 +77,7 @@ class Look(Nodes.StatListNode):
         if self.released:
             buffer = f"{self.released.cname}.memview"
             conditions = [buffer, *(f"{buffer} != {view.cname}.memview" for view in self.holders)]
-        put_show(code, *conditions)
+        put_show(code, *conditions, raise_at=self.raises and self.pos)
         super().generate_execution_code(code)
 
 

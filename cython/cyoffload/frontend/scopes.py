@@ -53,6 +53,7 @@ class ScopeFinder:
         self.pranges = {region.site.node for region in regions if self.blind.of_launch(region)}
         self.helpers: dict[Any, _Contents | None] = {}  # Each comes after those that it calls.
         self.joined: set[Any] = set()  # Helpers that a scope calls.
+        self.raises = False  # Whether the function that is being changed propagates errors.
 
     def attach(self) -> None:
         """Changes the tree. Call it before the regions are attached."""
@@ -65,6 +66,7 @@ class ScopeFinder:
         others = [function for function in functions if self._scan_helper(function) is None]
         helpers = [function for function, body in self.helpers.items() if body]
         for function in (*others, *reversed(helpers)):  # Whoever calls a helper comes before it.
+            self.raises = propagates_errors(function)
             if function in self.joined:
                 function.body = self._scope([function.body], [self.helpers[function]])
                 function.body.is_helper = True
@@ -105,7 +107,7 @@ class ScopeFinder:
         contents = _together(parts)
         assert contents is not None
         scope = Scope(statements[0].pos, stats=statements, has_calls=bool(contents.calls))
-        scope.stands_alone = contents.launches > 1
+        scope.stands_alone, scope.raises = contents.launches > 1, self.raises
         parents = {child: node for node in walk(scope) for child in children(node)}
         loops = {loop for around in contents.loops_around.values() for loop in around}
         jumps = (node for loop in loops for node in walk(loop) if kind(node) in _JUMPS)
@@ -117,7 +119,7 @@ class ScopeFinder:
             self.joined.add(helper)
         views = list(dict.fromkeys(view for pair in contents.copies.values() for view in pair))
         for node in (*contents.looks, *contents.heads, *contents.copies):
-            look = Look(node.pos, stats=[node])
+            look = Look(node.pos, stats=[node], raises=self.raises)
             if node in contents.copies:
                 look.released = contents.copies[node][0]
                 look.holders = [view for view in views if view is not look.released]

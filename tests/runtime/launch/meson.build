@@ -10,6 +10,7 @@ test(
     'routine_test.cpp',
     'scope_test.cpp',
     'stay_test.cpp',
+    'storage_test.cpp',
     'ways_test.cpp',
     dependencies: [runtime, gtest],
     link_depends: executable('cyoffload-probe', probe_source, dependencies: runtime),

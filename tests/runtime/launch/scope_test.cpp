@@ -11,7 +11,7 @@ class Scopes : public Launches {
   std::vector<Record> go_round(int64_t n, int rounds, int64_t steps = 1, double repeats = 0) {
     std::vector<double> a(n), b(n, 1);
     std::iota(a.begin(), a.end(), 0);
-    cyoffload_scope scope{};
+    cyoffload_scope scope{.raises = raises};
     call.scope = &scope;
     call.repeats = repeats;
     const auto trace = runtime.watch.open_trace(false);
@@ -21,9 +21,9 @@ class Scopes : public Launches {
       call.arguments = slots;
       EXPECT_EQ(launch(runtime, region, call), CYOFFLOAD_DONE);
     }
-    show(&scope, true);
+    loss = show(&scope, true);
     call.scope = nullptr;
-    for (int64_t t = 0; t < n; t += 1 + n / 1000) {
+    for (int64_t t = 0; t < n && loss.empty(); t += 1 + n / 1000) {
       double pair[] = {static_cast<double>(t), 1};
       for (int round = 0; round < rounds; ++round) pair[1 - round % 2] += f(pair[round % 2], steps);
       EXPECT_EQ(std::pair(a[t], b[t]), std::pair(pair[0], pair[1])) << "element " << t;
@@ -42,6 +42,8 @@ class Scopes : public Launches {
   }
 
   int pins = 0;
+  bool raises = false;
+  std::string loss;
 };
 
 TEST_F(Scopes, LaunchesAreQueuedWithoutWaiting) {
@@ -70,6 +72,25 @@ TEST_F(Scopes, AFailureOfAnyCallLeavesEachWriteMadeOnce) {
     replays += says(records.back(), "the CPU ran the last 3 launches again");
   }
   EXPECT_GT(replays, 10);
+}
+
+TEST_F(Scopes, LargeArraysComeHomeWithNoCopyUnlessTheModuleCannotRaise) {
+  pin("opencl");
+  const auto fail_downloads = [&](int first, int count) {
+    real.on_call = [=, seen = 0](std::string_view name) mutable {
+      if (name == "download" && ++seen > first && seen <= first + count)
+        throw device::Error(device::Fault::Failed, "injected");
+    };
+    const std::vector<Record> records = go_round(2'200'000, 2);
+    return says(records.back(), "the CPU ran the last 2 launches again");
+  };
+  EXPECT_TRUE(fail_downloads(9, 1000));
+  EXPECT_EQ(loss, "");
+  raises = true;
+  EXPECT_FALSE(fail_downloads(9, 1));
+  EXPECT_EQ(loss, "");
+  fail_downloads(9, 1000);
+  EXPECT_NE(loss.find("partly overwritten: injected"), loss.npos);
 }
 
 TEST_F(Scopes, ALostDeviceIsAMissForAStrictPin) {
