@@ -15,7 +15,7 @@ import cyoffload
 
 from .cases import Case
 
-SAXPY, JACOBI = (Case(name, "large", "contiguous", "on") for name in ("saxpy", "jacobi"))
+SAXPY, JACOBI = (Case(name, "large", "contiguous", "off") for name in ("saxpy", "jacobi"))
 STEPS = 100
 MIB = 1 << 20
 

@@ -62,16 +62,14 @@ int32_t show_or_raise(cyoffload_scope* scope, int32_t ending) noexcept {
 }
 
 Process::Process(device::Settings given, Raise raise)
-    : settings(std::move(given)),
-      raise(raise),
-      table{sizeof(cyoffload_table),
-            runtime.watch.flag(),
-            launch_region,
-            finish_region,
-            show_scope,
-            launch::lending_table(raise),
-            show_or_raise,
- copy_view} {}
+    : settings(std::move(given)), raise(raise), table{sizeof(cyoffload_table),
+                                                      runtime.watch.flag(),
+                                                      launch_region,
+                                                      finish_region,
+                                                      show_scope,
+                                                      launch::lending_table(raise),
+                                                      show_or_raise,
+                                                      copy_view} {}
 
 device::Info host() {
   const int threads = runtime().pool.limit();

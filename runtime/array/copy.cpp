@@ -15,6 +15,8 @@
 #include "array/copy_loops.hpp"
 #include "array/layout.hpp"
 #include "launch/launch.hpp"
+#include "launch/lending.hpp"
+#include "launch/storage.hpp"
 #include "memory/team.hpp"
 #include "schedule/lock.hpp"
 
@@ -147,6 +149,9 @@ struct Statement {
     if (!job.overlaps()) return complete(job);
     // No device may keep the temporary, which is gone before the scope ends.
     launch::show(std::exchange(call.scope, nullptr), false);
+    for (void* lent : launch::lent_to(call))
+      static_cast<launch::Export*>(lent)->touch({0, INT64_MAX}, launch::Use::Write);
+    call.lent_count = 0;
     const std::unique_ptr<char[]> temporary(new char[job.bytes()]);
     const Layout packed = dense(job.layouts[0].shape, job.itemsize);
     const int32_t outcome =
@@ -158,7 +163,8 @@ struct Statement {
 
   // The runtime's loops are the original loop too, unless it is pinned off.
   int32_t complete(const Job& job) {
-    const bool is_seen = *runtime.watch.flag() || site.pin || (call.scope && call.scope->watched);
+    const bool is_seen =
+        *runtime.watch.flag() || site.pin || call.lent_count || (call.scope && call.scope->watched);
     const int32_t outcome =
         is_seen || job.bytes() >= kLeastLaunchedBytes ? launch(job) : CYOFFLOAD_SERIAL;
     if (outcome != CYOFFLOAD_SERIAL) return outcome;

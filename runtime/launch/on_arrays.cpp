@@ -22,8 +22,8 @@ using schedule::Pin;
 
 // A launch is waited for and timed until it has this many samples.
 constexpr int kSamplesWanted = 2;
-// Shorter launches follow the data whatever they take.
-constexpr double kLeastTimedSeconds = 3e-5;
+// The time of a launch that is shorter on the CPU would be mostly that of waiting for it.
+constexpr double kLeastTimedSeconds = 2e-4;
 
 std::shared_ptr<Analysed> facts_for(Loaded& loaded, const ir::Value* arguments) {
   std::shared_ptr<Analysed> analysed = loaded.recent(arguments);
@@ -93,9 +93,12 @@ bool ArrayLaunch::run_scheduled() {
   if (data.shared || data.home->info().is_cpu) return run(*data.home, lodging, false);
   const schedule::Estimator times = estimator();
   const double cpu = times.on_cpu().expected;
+  const bool learns = cpu > kLeastTimedSeconds;
+  const schedule::Estimate there = estimate_on(*data.home, lodging);
+  // A launch that was held up once must not send the data home.
   if (follows_data(streak_of(data, launches_to_come(data.habit)), data.home->gpu.card,
-                   times.demand().threads, cpu, estimate_on(*data.home, lodging).expected)) {
-    return run(*data.home, lodging, cpu > kLeastTimedSeconds);
+                   times.demand().threads, cpu, learns ? there.hoped : there.modelled)) {
+    return run(*data.home, lodging, learns);
   }
   if (2 * data.newer_on_device > data.bytes_written) operands_.break_streaks();
   return false;
@@ -197,24 +200,23 @@ bool ArrayLaunch::run(Member& member, Lodging lodging, bool learns) {
 
 bool launch_on_arrays(Runtime& runtime, Loaded& loaded, cyoffload_call& call, Report& report,
                       std::optional<Pin>& pin) {
-  bool any_lent = false;
-  // The original loop may then do more than the IR tells.
-  const bool opaque = !loaded.obstacle().empty() || loaded.search() || call.size > sizeof call ||
-                      runtime.watch.switched_off();
-  if (call.size > offsetof(cyoffload_call, only_asks) && call.only_asks) return false;
-  for (void* const each : lent_to(call)) {
-    Export& lent = *static_cast<Export*>(each);
-    if (!lent.exposed() && !std::exchange(any_lent, true))
-      show(std::exchange(call.scope, nullptr), false);
-    if (opaque) lent.expose();
-    lent.untouch();
-  }
-  if (opaque || !(any_lent || runtime.storages.ever_pinned)) return false;
-
+  const auto exports = lent_to(call);
+  const auto is_exposed = [](void* lent) { return static_cast<Export*>(lent)->exposed(); };
+  const bool any_lent = !std::ranges::all_of(exports, is_exposed);
+  if (!any_lent && !runtime.storages.ever_pinned) return false;
   const cpu::BlockedSignals signals(cpu::BlockedSignals::Interrupts);
+  // A scope's mirrors are of memory that stays current on the host.
+  if (any_lent) show(std::exchange(call.scope, nullptr), false);
+  // The original loop may then do more than the IR tells.
+  const auto expose_all = [&] {
+    for (void* const lent : exports) static_cast<Export*>(lent)->expose();
+    return false;
+  };
+  if (!loaded.obstacle().empty() || call.size > sizeof call) return expose_all();
   ArrayLaunch launch(runtime, loaded, call, report);
   pin = launch.operands().pin();
-  if (!any_lent) return false;
+  if (launch.may_leave() || !any_lent) return expose_all();
+  for (void* const lent : exports) static_cast<Export*>(lent)->untouch();
   try {
     if (launch.run_as_pinned_or_scheduled()) return true;
   } catch (const schedule::NoSuchDevice&) {

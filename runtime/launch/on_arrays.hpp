@@ -15,6 +15,7 @@ class ArrayLaunch {
   ArrayLaunch(Runtime& runtime, Loaded& loaded, cyoffload_call& call, Report& report);
 
   const Operands& operands() const { return operands_; }
+  bool may_leave() const { return analysed_->may_leave; }
 
   // These return true once it is queued on a device, and its report has ended. Otherwise nothing
   // has run. The first throws schedule::NoSuchDevice too.

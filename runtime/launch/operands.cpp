@@ -94,8 +94,20 @@ void Operands::break_streaks() const {
 }
 
 Lodging Operands::lodging_on(const Member* member) const {
+  // Two storages may have been made of overlapping parts of another library's array.
+  const auto addresses = [](const Operand& operand) {
+    const Storage& storage = *operand.storage;
+    if (!storage.shared() || storage.device()->info().kind != "cuda") return Span{};
+    const auto first = reinterpret_cast<intptr_t>(storage.buffer().handle());
+    return Span{first + operand.span.begin, first + operand.span.end};
+  };
   const auto must_visit = [&](const Operand& operand) {
     const Storage& storage = *operand.storage;
+    const auto meets = [&](const Operand& other) {
+      return other.storage != &storage && addresses(other).overlaps(addresses(operand));
+    };
+    if (storage.shared() && operand.use != Use::Read && std::ranges::any_of(operands_, meets))
+      return true;
     return operand.array >= Lodging::kMostArrays || storage.is_held(operand.span, operand.use) ||
            (member && storage.shared() && storage.device() != member);
   };

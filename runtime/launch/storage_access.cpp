@@ -107,8 +107,9 @@ void DeviceAccess::undo(const std::string& reason) noexcept {
       turn_ = {};
       added.storage->lose(added.span.within({0, saved.begin}), reason);
       added.storage->lose(added.span.within({saved.end, added.span.end}), reason);
-    } catch (const device::Error&) {
-      added.storage->lose(added.span, reason);
+    } catch (const device::Error& error) {
+      turn_ = {};
+      added.storage->lose(added.span, error.what());
     }
     turn_ = {};
   }

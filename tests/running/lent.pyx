@@ -160,6 +160,15 @@ def look(double[:] a, str how, call):
     return seen + (pointer[0] if pointer else 0)
 
 
+def shift(double[:] a, double[:] b, int by):
+    """The views overlap unless `by` is half the length."""
+    b[:] = 1
+    b[:by] = a[:by]
+    a[by:] = a[: a.shape[0] - by]
+    double_up(a)
+    double_up(b)
+
+
 def returned(double[:] a):
     double_up(a)
     return a[1:]

@@ -127,7 +127,24 @@ def add_to_last(view):
 )
 def test_the_host_sees_current_data_and_launches_see_its_writes(pair, accelerator, how):
     crossed = check(pair, accelerator, "look", ramp(), how, add_to_last)
-    assert (crossed < 100) == (how in ("index", "finally"))
+    assert (crossed < 100) == (how in ("index", "slice", "finally"))
+
+
+def test_copies_and_fills_stay_unless_their_views_overlap(pair, accelerator):
+    assert check(pair, accelerator, "shift", ramp()[1:], ramp()[1:], SIZE // 2) == 0
+    assert check(pair, accelerator, "shift", ramp(), ramp(), 3) > 0
+
+
+@pytest.mark.parametrize("by", [0, 2])
+def test_slice_expressions_and_range_loops_take_arrays(accelerator, by):
+    source = Path(__file__).with_name("lent_slices.pyx")
+    module = oracle.load(oracle.compile_module(source, offload=True))
+    a, b, expected = *(cyoffload.asarray(ramp(), accelerator) for _ in "ab"), 3 * ramp()
+    module.scale(a)
+    total = module.blend(a, b, by)
+    assert (a.bytes_to_host == 0) == (by == 0)
+    expected[by:] = 2 * expected[: SIZE - by] + ramp()[by:]
+    oracle.assert_same((a, total), (expected, expected @ ramp()))
 
 
 def test_a_dependent_loop_runs_on_current_data(lent, accelerator):
@@ -177,7 +194,8 @@ def test_an_error_leaves_each_earlier_write_made_once(lent, accelerator):
 
 def test_a_stray_index_is_an_error_when_the_data_is_next_needed(lent, accelerator):
     counts = cyoffload.zeros(7, int, accelerator)
-    lent.count(cyoffload.asarray(ramp(int), accelerator), counts)
+    with cyoffload.device(accelerator):
+        lent.count(cyoffload.asarray(ramp(int), accelerator), counts)
     with pytest.raises(cyoffload.DeviceError, match="boundscheck"):
         counts[0]
     with pytest.raises(cyoffload.DeviceError, match="lost"):

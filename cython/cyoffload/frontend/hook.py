@@ -54,7 +54,7 @@ class _Stage:
             attach_ranges(taken)
             for statement in slices:
                 statement.attach()
-            attach_lending(module, regions + taken)
+            attach_lending(module, regions + taken, slices)
         reports = (
             replace(each.report, resident=getattr(each.site.node, "in_scope", False))
             for each in (*regions, *ranges, *slices)

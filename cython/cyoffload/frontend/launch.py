@@ -6,7 +6,7 @@ from typing import Any
 from Cython.Compiler import Code, Naming
 from Cython.Compiler.StringEncoding import EncodedString
 
-from .lending_nodes import put_lent
+from .lending_nodes import LENT, LENT_COUNT, put_lent
 from .lowering import START, STEP, TRIPS
 from .lowering.frame import IGNORED, INTERRUPT, Failure
 from .lowering.host import CText, Slot, render
@@ -51,7 +51,7 @@ class Launch:
         self.region, self.code, self.lowered = region, code, region.lowered
         self.in_team = in_team  # Every thread of a `with parallel():` block comes here.
         self.repeats = repeats  # None outside a scope.
-        self.scope = SCOPE
+        self.is_diverted = "0"  # C for whether it must leave all its arrays on the host.
         self.can_raise = propagates_errors(region.site.function) and not in_team
 
     def ask(self, bounds: dict[str, str], threads: str) -> None:
@@ -77,10 +77,12 @@ class Launch:
                 code.putln(f"{CALL}.interrupt = (const volatile int*)&cysigs.interrupt_received;")
                 code.putln(f"{CALL}.interrupt_error = {number};")
         if self.repeats is not None:
-            code.putln(f"{CALL}.scope = {self.scope};")
+            code.putln(f"{CALL}.scope = {self.is_diverted} ? 0 : {SCOPE};")
             code.putln(f"{CALL}.repeats = {self.repeats};")
         if region.views:
-            put_lent(code, list(region.views), CALL)
+            put_lent(code, region.views)
+            code.putln(f"{CALL}.lent = {LENT};")
+            code.putln(f"{CALL}.lent_count = {self.is_diverted} ? 0 : {LENT_COUNT};")
         self._on_one_thread()
         code.putln(f"if ({_DISTINCT if region.stand_in else 1}) {{")
         for number, name in enumerate(names):

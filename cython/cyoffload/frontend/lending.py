@@ -5,7 +5,8 @@ be stale. Launches know that. Every other use of such a variable is found here, 
 current one element, the whole buffer until the next launch, or the whole buffer for good.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import Any
 
 from Cython.Compiler import ExprNodes, Nodes
@@ -13,26 +14,44 @@ from Cython.Compiler import ExprNodes, Nodes
 from .lending_nodes import (
     Dispatcher,
     Examined,
-    ExposedName,
+    WholeView,
     Need,
     Prepared,
     TouchedElement,
     borrowing,
 )
 from .regions import Region
-from .tree import LOOP_OPTIONS, Module, called_name, children, is_local, kind, replace, walk
+from .slices.copies import Copy
+from .slices.sweeps import FoundSweep, Sweep
+from .tree import (
+    COPY_METHODS,
+    LOOP_OPTIONS,
+    Module,
+    called_name,
+    children,
+    is_local,
+    kind,
+    replace,
+    walk,
+)
 
 _GEOMETRY = ("shape", "strides", "suboffsets", "ndim", "size", "itemsize", "nbytes")
 _LOOPS = ("ForFromStatNode", "WhileStatNode", "ForInStatNode", "ParallelWithBlockNode")
 _READ_ATTRIBUTES = ("rhs", "value", "condition", "test", "bound1", "bound2")
 
 
-def attach_lending(module: Module, regions: list[Region]) -> None:
+def attach_lending(module: Module, regions: list[Region], slices: list[FoundSweep | Copy]) -> None:
     """Changes the tree. Call it last."""
-    nodes = module.nodes if any(region.is_taken for region in regions) else []
+    launches: dict[Any, Sequence[Region | Copy]] = {each.site.node: [each] for each in regions}
+    for each in slices:
+        if isinstance(each, FoundSweep):
+            launches[each.site.node] = each.regions
+        elif each.may_stay:
+            launches[each.site.node] = [each]
+    sites = [each.site for parts in launches.values() for each in parts if each.report.devices]
+    nodes = module.nodes if sites else []
     functions = [node for node in nodes if kind(node) in ("CFuncDefNode", "DefNode")]
-    launches = {region.site.node: region for region in regions}
-    launchers = _launchers(module, regions)
+    launchers = _launchers(module, {site.function for site in sites})
     borrowers = [
         _Function(function, launches, launchers)
         for function in functions
@@ -50,9 +69,8 @@ def attach_lending(module: Module, regions: list[Region]) -> None:
             _spare_dispatcher(node.py_func)
 
 
-def _launchers(module: Module, regions: list[Region]) -> dict[str, Any]:
+def _launchers(module: Module, direct: set[Any]) -> dict[str, Any]:
     """The C functions that may make a launch, by name. They take lent buffers as arguments."""
-    direct = {region.site.function for region in regions if region.is_taken}
     functions = {name: site.node for name, site in module.functions.items()}
     callees = {name: set(map(called_name, walk(node))) for name, node in functions.items()}
     found = {name for name, node in functions.items() if node in direct}
@@ -76,7 +94,9 @@ def _parts(node: Any) -> Iterator[Any]:
 
 
 class _Function:
-    def __init__(self, node: Any, launches: dict[Any, Region], launchers: dict[str, Any]) -> None:
+    def __init__(
+        self, node: Any, launches: dict[Any, Sequence[Region | Copy]], launchers: dict[str, Any]
+    ) -> None:
         self.node, self.launches, self.launchers = node, launches, launchers
         self.views = _own_views(node)
         self.parents: dict[Any, Any] = {}
@@ -94,7 +114,7 @@ class _Function:
         for name in names:
             self._follow(name)
         for name in self._hidden_names():
-            name.__class__ = ExposedName
+            name.__class__ = WholeView
         for loop, needs in self.needs.items():
             self._prepare(loop, needs, names)
 
@@ -143,18 +163,19 @@ class _Function:
             team, call = self._host_loop(launch), self.parents[self._derived(name)]
             if team or called_name(call) in self.launchers:
                 self._note(team or launch, name.entry, Need.EXPOSE)
-            if not team:
-                self.launches[launch].views[name.entry] = None
+            for each in () if team else self.launches[launch]:
+                each.views[name.entry] = Need.READ if name.type.dtype.is_const else Need.WRITE
             return
         need, loop = self._need(name), self._host_loop(name)
         if need == Need.NOTHING:
             return
+        element = self.parents[self._derived(name)]
         if loop:
             self._note(loop, name.entry, need)
-        elif need == Need.EXPOSE or self._outlasts_a_launch(
-            element := self.parents[self._derived(name)]
-        ):
-            name.__class__ = ExposedName
+        elif kind(element) != "MemoryViewIndexNode" or need == Need.EXPOSE:
+            name.__class__, name.need = WholeView, need
+        elif self._outlasts_a_launch(element):
+            name.__class__ = WholeView
         else:
             element.__class__, element.view, element.need = TouchedElement, name.entry, need
 
@@ -170,10 +191,20 @@ class _Function:
                 self._note(loop, source, needs[target])
         replace(self.parents[loop], loop, Prepared(loop.pos, stats=[loop], needs=needs))
 
-    def _launch_around(self, node: Any) -> Any:
-        path = [node, *self._ancestors(node)]
-        pairs = zip(path, path[1:], strict=False)
-        return next((a for part, a in pairs if a in self.launches and part is a.body), None)
+    def _launch_around(self, name: Any) -> Any:
+        """The outermost launch that uses the view, as opposed to evaluating it beforehand."""
+        found = None
+        for part, node in pairwise([name, *self._ancestors(name)]):
+            inside = getattr(node, "value" if isinstance(node, Sweep) else "body", None)
+            if node in self.launches and part is inside:
+                found = node
+        view = self._derived(name)
+        user = self.parents[view]
+        if kind(user) == "SingleAssignmentNode" and user.lhs in self.launches:
+            user = user.lhs
+        is_copied = kind(user) in ("LaunchedCopy", "LaunchedFill")
+        is_swept = isinstance(user, Sweep) and view in user.views and user in self.launches
+        return found or (user if is_copied or is_swept else None)
 
     def _host_loop(self, node: Any) -> Any:
         """The outermost loop around it that makes no launch, or block that runs on threads."""
@@ -223,6 +254,8 @@ class _Function:
                 return self._need_of_element(parent)
             case "AttributeNode" if parent.attribute in _GEOMETRY:
                 return Need.NOTHING
+            case "AttributeNode" if parent.attribute in COPY_METHODS:
+                return Need.READ
             case "CoerceToPyTypeNode" if (
                 getattr(self.parents[parent], "attribute", "") in _GEOMETRY
             ):
@@ -250,13 +283,12 @@ class _Function:
             assigns = isinstance(user, ExprNodes.DecrementIncrementNode) or user.type.is_void
             return Need.WRITE if assigns or user.is_sequence_constructor else Need.READ
         is_read = any(place is getattr(user, name, None) for name in _READ_ATTRIBUTES)
-        return Need.READ if is_read else Need.WRITE
+        return Need.READ if is_read or isinstance(user, Sweep) else Need.WRITE
 
     def _outlasts_a_launch(self, element: Any) -> bool:
         """Whether a call in its expression may make a launch between its lookup and its use."""
-        path = [element, *self._ancestors(element)]
-        for part, node in zip(path, path[1:], strict=False):
-            if not isinstance(node, ExprNodes.ExprNode):
+        for part, node in pairwise([element, *self._ancestors(element)]):
+            if not isinstance(node, ExprNodes.ExprNode | Sweep):
                 return False
             if any(other in self.launching and other is not part for other in children(node)):
                 return True

@@ -1,7 +1,7 @@
 """The C that borrows Arrays' buffers, and makes them current wherever the host could see them."""
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Collection
 from enum import IntEnum
 from functools import cache
 from typing import Any
@@ -10,6 +10,8 @@ from Cython.Compiler import Code, ExprNodes, Nodes
 
 from .. import _runtime
 from .writing import declare, on_every_exit
+
+LENT, LENT_COUNT = "__pyx_offload_lent", "__pyx_offload_lent_count"
 
 # A module that is never given an Array pays one test of `cyoffload_has_lent` at each place.
 _SUPPORT = """
@@ -70,13 +72,18 @@ def _put_need(code: Any, view: Any, need: Need, pos: Any, element: str = "0, 0")
     code.putln(f"if (CYOFFLOAD_IS_LENT({view.cname}) && {call}) {code.error_goto(pos)}")
 
 
-def put_lent(code: Any, views: Sequence[Any], call: str) -> None:
-    """Tells a launch which of these variables hold Arrays' buffers."""
+def put_needs(code: Any, needs: dict[Any, Need], pos: Any) -> None:
+    for view, need in needs.items():
+        _put_need(code, view, need, pos)
+
+
+def put_lent(code: Any, views: Collection[Any]) -> None:
+    """Declares LENT and LENT_COUNT: the Arrays' buffers that these variables hold."""
     _declare(code)
-    code.putln(f"void* {call}_lent[{len(views)}];")
-    code.putln(f"{call}.lent = {call}_lent;")
+    code.putln(f"void* {LENT}[{max(len(views), 1)}] = {{0}};")
+    code.putln(f"int32_t {LENT_COUNT} = 0;")
     for view in views:
-        lent = f"{call}_lent[{call}.lent_count++] = CYOFFLOAD_LENT({view.cname})"
+        lent = f"{LENT}[{LENT_COUNT}++] = CYOFFLOAD_LENT({view.cname})"
         code.putln(f"if (CYOFFLOAD_IS_LENT({view.cname})) {lent};")
 
 
@@ -94,12 +101,14 @@ def borrowing(view_type: Any) -> Any:
     return borrower
 
 
-class ExposedName(ExprNodes.NameNode):
-    """A view that goes where it cannot be followed."""
+class WholeView(ExprNodes.NameNode):
+    """A view that the host reads whole, or that goes where it cannot be followed."""
+
+    need = Need.EXPOSE
 
     def generate_result_code(self, code: Any) -> None:
         super().generate_result_code(code)
-        _put_need(code, self.entry, Need.EXPOSE, self.pos)
+        _put_need(code, self.entry, self.need, self.pos)
 
 
 class TouchedElement(ExprNodes.MemoryViewIndexNode):
@@ -120,8 +129,7 @@ class Prepared(Nodes.StatListNode):
     needs: dict[Any, Need]
 
     def generate_execution_code(self, code: Any) -> None:
-        for view, need in self.needs.items():
-            _put_need(code, view, need, self.pos)
+        put_needs(code, self.needs, self.pos)
         super().generate_execution_code(code)
 
 

@@ -9,6 +9,7 @@ from typing import Any
 from .. import _runtime
 from .blocks import block_around, has_thread_state, owns_scratch
 from .header import Header
+from .lending_nodes import Need
 from .lowering import Lowered, lower
 from .lowering.host import Slot
 from .lowering.usage import Effects, Usage
@@ -31,7 +32,8 @@ class Region:
     lowered: Lowered | None
     report: RegionReport
     stand_in: Any  # What the trace lists when an assumption does not hold.
-    views: dict[Any, None] = field(default_factory=dict)  # Its variables that Arrays may lend to.
+    # Its variables that may hold lent buffers, with what the original code would need of each.
+    views: dict[Any, Need] = field(default_factory=dict)
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "Region":
         return self  # Cython copies `finally` clauses, with the loops in them.

@@ -34,7 +34,8 @@ static inline int cyoffload_copy_may_pay(const cyoffload_view* to, const cyofflo
 /* After CYOFFLOAD_STOCK the caller copies, and then calls `cyoffload_finish_copy`. */
 CYOFFLOAD_SHARED int32_t cyoffload_offer_copy(cyoffload_copy_site* site, const cyoffload_view* to,
                                               const cyoffload_view* from, cyoffload_scope* scope,
-                                              double repeats, int64_t* ticket) {
+                                              double repeats, void* const* lent,
+                                              int32_t lent_count, int64_t* ticket) {
   cyoffload_call call;
   int32_t outcome;
   if (!cyoffload_runtime) return CYOFFLOAD_STOCK;
@@ -42,11 +43,14 @@ CYOFFLOAD_SHARED int32_t cyoffload_offer_copy(cyoffload_copy_site* site, const c
     if (scope && scope->state) cyoffload_runtime->show(scope, 0);
     return CYOFFLOAD_STOCK;
   }
-  if (!cyoffload_sees_all(site, scope) && !cyoffload_copy_may_pay(to, from)) return CYOFFLOAD_STOCK;
+  if (!lent_count && !cyoffload_sees_all(site, scope) && !cyoffload_copy_may_pay(to, from))
+    return CYOFFLOAD_STOCK;
   memset(&call, 0, sizeof call);
   call.can_raise = site && site->can_raise;
   call.scope = scope;
   call.repeats = repeats;
+  call.lent = lent;
+  call.lent_count = lent_count;
   cyoffload_begin(&call);
   outcome = cyoffload_runtime->copy(site, &call, to, from);
   *ticket = call.ticket;

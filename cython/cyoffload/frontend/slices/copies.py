@@ -1,13 +1,14 @@
 """The slice statements of stock Cython. Each keeps its own code, behind a call of the runtime."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from Cython.Compiler import ExprNodes
 
 from ... import _runtime
 from ..launch import c_string
+from ..lending_nodes import LENT, LENT_COUNT, Need, put_lent, put_needs
 from ..lowering import c_types
 from ..refusal import Unsupported
 from ..regions import RegionFinder
@@ -30,6 +31,7 @@ class Copy:
     pin: str
     part_size: int  # A device moves an item in parts of this many bytes. 0: it is left to Cython.
     report: RegionReport
+    views: dict[Any, Need] = field(default_factory=dict)  # As a region's.
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "Copy":
         return self  # Cython copies `finally` clauses, with the statements in them.
@@ -105,21 +107,23 @@ class _Launched:
         scope, count = (SCOPE, repeats(self.repeated_by)) if self.in_scope else ("0", "0")
         items = " * ".join(f"{target.result()}.shape[{axis}]" for axis in range(target.type.ndim))
         wanted = f"{items} >= CYOFFLOAD_FEW_ITEMS || cyoffload_sees_all(0, {scope})"
+        put_lent(code, copy.views)
         code.putln(f"int32_t {_OUTCOME} = CYOFFLOAD_STOCK;")
         code.putln(f"int64_t {_TICKET} = 0;")
-        code.putln(f"if ({1 if copy.pin else f'unlikely({wanted})'}) {{")
+        code.putln(f"if ({1 if copy.pin else f'unlikely({LENT_COUNT} || {wanted})'}) {{")
         views = support.describe_view(code, "__pyx_offload_to", target), source()
         code.putln(f"const cyoffload_view __pyx_offload_views[] = {{{', '.join(views)}}};")
         code.putln(f"int64_t {_TICKET}_given = 0;")
         code.putln(
             f"{_OUTCOME} = cyoffload_offer_copy(&{copy.symbol}, __pyx_offload_views, "
-            f"__pyx_offload_views + 1, {scope}, {count}, &{_TICKET}_given);"
+            f"__pyx_offload_views + 1, {scope}, {count}, {LENT}, {LENT_COUNT}, &{_TICKET}_given);"
         )
         code.putln(f"{_TICKET} = {_TICKET}_given;")
         if propagates_errors(copy.site.function):
             code.putln(code.error_goto_if(f"{_OUTCOME} == CYOFFLOAD_RAISED", target.pos))
         code.putln("}")
         code.putln(f"if (likely({_OUTCOME} != CYOFFLOAD_DONE)) {{")
+        put_needs(code, copy.views, target.pos)
         stock()
         code.putln(f"if (unlikely({_TICKET})) cyoffload_finish_copy({_TICKET});")
         code.putln("}")

@@ -12,7 +12,7 @@ static CYTHON_UNUSED int cyoffload_copy_contents(__Pyx_memviewslice source, __Py
                                (const ptrdiff_t*)copy.strides};
     const cyoffload_view from = {source.data, itemsize, source_rank, (const ptrdiff_t*)source.shape,
                                  (const ptrdiff_t*)source.strides};
-    const int32_t outcome = cyoffload_offer_copy(site, &to, &from, 0, 0, &ticket);
+    const int32_t outcome = cyoffload_offer_copy(site, &to, &from, 0, 0, 0, 0, &ticket);
     if (outcome != CYOFFLOAD_STOCK) return outcome == CYOFFLOAD_DONE ? 0 : -1;
   }
   failed = __pyx_memoryview_copy_contents(source, copy, source_rank, rank, holds_objects);

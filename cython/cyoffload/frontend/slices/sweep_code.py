@@ -3,6 +3,7 @@
 from typing import Any
 
 from ..launch import CALL, OUTCOME, Launch
+from ..lending_nodes import put_needs
 from ..lowering.c_types import unqualified
 from ..lowering.rules.sweeps import ITEM, UNIFORM, items_read
 from ..lowering.sweeps import (
@@ -65,6 +66,8 @@ class SweepWriter:
         code.putln(f"if (unlikely({'1' if self._reads_other_memory() else overlaps})) {{")
         if sweep.in_scope:
             put_show(code)
+        if sweep.regions:
+            put_needs(code, sweep.regions[0].views, sweep.pos)
         code.putln(code.error_goto_if(f"cyoffload_divert(&{SWEEP}, {reads_target})", sweep.pos))
         code.putln("}")
         deliver = f"if (unlikely({SWEEP}.temporary)) cyoffload_deliver(&{SWEEP});"
@@ -116,7 +119,7 @@ class SweepWriter:
         sweep, code = self.sweep, self.code
         launch = Launch(region, code, False, repeats(sweep.repeated_by) if sweep.in_scope else None)
         # A device must not keep a temporary, which is gone before the scope ends.
-        launch.scope = f"{SWEEP}.temporary ? 0 : {launch.scope}"
+        launch.is_diverted = f"{SWEEP}.temporary"
         launch.ask({"nsteps": extent(sweep, rank, 0), "start": "0", "step": "1"}, "0")
         launch.take_results()
         code.putln(f"if ({OUTCOME} != CYOFFLOAD_DONE) {{")

@@ -258,7 +258,7 @@ static inline void cyoffload_copy_operand(const cyoffload_sweep* sweep, const cy
   const cyoffload_view from = {b->data, b->itemsize, sweep->rank, sweep->extents, b->strides};
   int64_t ticket;
   if (!cyoffload_copy_may_pay(&to, &from) ||
-      cyoffload_offer_copy(0, &to, &from, 0, 0, &ticket) != CYOFFLOAD_DONE) {
+      cyoffload_offer_copy(0, &to, &from, 0, 0, 0, 0, &ticket) != CYOFFLOAD_DONE) {
     cyoffload_copy_axes(&to, &from, 0, a->data, b->data);
   }
 }
