@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "launch/fleet.hpp"
+
 namespace cyoffload::launch {
 namespace {
 

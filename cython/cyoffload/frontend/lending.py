@@ -37,6 +37,7 @@ from .tree import (
 
 _GEOMETRY = ("shape", "strides", "suboffsets", "ndim", "size", "itemsize", "nbytes")
 _LOOPS = ("ForFromStatNode", "WhileStatNode", "ForInStatNode", "ParallelWithBlockNode")
+_COPIES = ("LaunchedCopy", "LaunchedFill")
 _READ_ATTRIBUTES = ("rhs", "value", "condition", "test", "bound1", "bound2")
 
 
@@ -46,7 +47,7 @@ def attach_lending(module: Module, regions: list[Region], slices: list[FoundSwee
     for each in slices:
         if isinstance(each, FoundSweep):
             launches[each.site.node] = each.regions
-        elif each.may_stay:
+        elif kind(each.site.node) in _COPIES:
             launches[each.site.node] = [each]
     sites = [each.site for parts in launches.values() for each in parts if each.report.devices]
     nodes = module.nodes if sites else []
@@ -202,7 +203,7 @@ class _Function:
         user = self.parents[view]
         if kind(user) == "SingleAssignmentNode" and user.lhs in self.launches:
             user = user.lhs
-        is_copied = kind(user) in ("LaunchedCopy", "LaunchedFill")
+        is_copied = kind(user) in _COPIES
         is_swept = isinstance(user, Sweep) and view in user.views and user in self.launches
         return found or (user if is_copied or is_swept else None)
 

@@ -34,8 +34,8 @@ static inline int cyoffload_copy_may_pay(const cyoffload_view* to, const cyofflo
 /* After CYOFFLOAD_STOCK the caller copies, and then calls `cyoffload_finish_copy`. */
 CYOFFLOAD_SHARED int32_t cyoffload_offer_copy(cyoffload_copy_site* site, const cyoffload_view* to,
                                               const cyoffload_view* from, cyoffload_scope* scope,
-                                              double repeats, void* const* lent,
-                                              int32_t lent_count, int64_t* ticket) {
+                                              double repeats, void* const* lent, int32_t lent_count,
+                                              int64_t* ticket) {
   cyoffload_call call;
   int32_t outcome;
   if (!cyoffload_runtime) return CYOFFLOAD_STOCK;
