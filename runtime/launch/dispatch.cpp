@@ -104,22 +104,30 @@ struct Dispatch {
   // Spares the launches after a short one the scheduler, or even the runtime.
   void set_precedent(const schedule::Ways& ways, const Estimate& way) {
     if (!precedent.may_set || way.place != ways.best().place) return;
-    const double cycles = estimator.demand().cycles;
-    const Estimate* serial = ways.serial();
     const double analysis = std::exchange(precedent.analysis_seconds, 0);
-    if (analysis > 0 && loaded.keeps_analysing(analysis) && serial &&
-        serial->expected < way.expected + analysis) {
-      loaded.grant_pass(cycles);
-    }
+    if (analysis > 0 && loaded.keeps_analysing(analysis)) spare_analysis(ways, analysis);
     if (way.expected >= kShortestForGpu || !ways.settled() || analysis > 0) return;
     const int32_t how = how_to_run(way);
     if (how == CYOFFLOAD_SERIAL) {
-      loaded.grant_pass(cycles);
+      loaded.grant_pass(estimator.demand().cycles);
       estimator.count(way, kLaunchesInAPass);
     }
     const auto pin = report.pinned ? schedule::Pin::Kind::Cpu : schedule::Pin::Kind::Auto;
     loaded.routines().keep(
         loaded, call, {analysed, pin, call.threads, how, estimator, way, precedent.after_scope});
+  }
+
+  // Sizes keep changing. The original loop may then win by needing no analysis.
+  void spare_analysis(const schedule::Ways& ways, double seconds) {
+    const schedule::Demand& demand = estimator.demand();
+    const Estimate* serial = ways.original(1);
+    const Estimate* threaded = ways.original(demand.stock_threads);
+    const double to_beat = ways.best().expected + seconds;
+    const bool serial_wins = serial && serial->expected < to_beat;
+    const bool threads_win = threaded && threaded != serial && threaded->expected < to_beat &&
+                             !(serial_wins && serial->expected < threaded->expected);
+    if (threads_win && loaded.routines().keep_for_any_length(loaded, *analysed, call)) return;
+    if (serial_wins) loaded.grant_pass(demand.cycles);
   }
 
   int32_t conclude(const Member* device) {

@@ -86,11 +86,16 @@ std::shared_ptr<Analysed> Loaded::recent(const ir::Value* arguments) {
   return recent_.front();
 }
 
-std::shared_ptr<Analysed> Loaded::analyse(const ir::Value* arguments) {
-  const auto fresh = std::make_shared<Analysed>(module_, analysis::analyse(region_, arguments),
-                                                work_, instruction_set_);
+std::shared_ptr<Analysed> Loaded::analyse_aside(const ir::Value* arguments) const {
+  auto fresh = std::make_shared<Analysed>(module_, analysis::analyse(region_, arguments), work_,
+                                          instruction_set_);
   fresh->may_leave = search_ && reaches_a_failure(analysis::analyse(
                                     search_->region, search_->arguments(arguments).data()));
+  return fresh;
+}
+
+std::shared_ptr<Analysed> Loaded::analyse(const ir::Value* arguments) {
+  const auto fresh = analyse_aside(arguments);
   const schedule::Demand& demand = fresh->demand();
   if (demand.order_matters && demand.cycles < kCyclesForAnalysis && ++misses_ > kMostMisses)
     raise_tiny_cycles(kCyclesForAnalysis);

@@ -40,6 +40,7 @@ class Loaded {
   // Null unless the facts of a recent launch still hold.
   std::shared_ptr<Analysed> recent(const ir::Value* arguments);
   std::shared_ptr<Analysed> analyse(const ir::Value* arguments);
+  std::shared_ptr<Analysed> analyse_aside(const ir::Value* arguments) const;  // Not remembered.
   // Such facts depend on data, so they never count as recent.
   std::shared_ptr<Analysed> analyse_again(Analysed& first, const ir::Value* arguments,
                                           const analysis::Observed& observed);

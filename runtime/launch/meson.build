@@ -3,6 +3,7 @@ runtime_sources += files(
   'analysed.cpp',
   'background.cpp',
   'device_only.cpp',
+  'cover.cpp',
   'dispatch.cpp',
   'execution.cpp',
   'fleet.cpp',

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "cpu/signals.hpp"
+#include "launch/cover.hpp"
 #include "launch/execution.hpp"
 #include "launch/loaded.hpp"
 #include "launch/state.hpp"
@@ -13,7 +14,7 @@ namespace {
 
 // Scheduling a launch takes about half a percent of this.
 constexpr double kRoutineSeconds = 3e-4;
-constexpr double kMostLaunches = 512;
+constexpr int kMostLaunches = 512;
 
 // A launch whose data asks for this much more time than expected ends the routine.
 constexpr double kSurpriseFactor = 4, kSurpriseSeconds = 2e-5;
@@ -23,22 +24,22 @@ constexpr double kSurpriseFactor = 4, kSurpriseSeconds = 2e-5;
 // Nobody waits for a slot. A thread that jumped out of a launch takes its own back.
 class Routines::Hold {
  public:
-  explicit Hold(Slot& slot) : slot_(slot) {
-    pthread_t holder{};
+  explicit Hold(std::atomic<pthread_t>& holder) : holder_(holder) {
+    pthread_t before{};
     const pthread_t self = pthread_self();
-    held_ = slot.holder.compare_exchange_strong(holder, self, std::memory_order_acquire) ||
-            holder == self;
+    held_ =
+        holder.compare_exchange_strong(before, self, std::memory_order_acquire) || before == self;
   }
   Hold(const Hold&) = delete;
   Hold& operator=(const Hold&) = delete;
   ~Hold() {
-    if (held_) slot_.holder.store({}, std::memory_order_release);
+    if (held_) holder_.store({}, std::memory_order_release);
   }
 
   explicit operator bool() const { return held_; }
 
  private:
-  Slot& slot_;
+  std::atomic<pthread_t>& holder_;
   bool held_;
 };
 
@@ -51,8 +52,48 @@ Routines::Slot& Routines::slot_for(const Loaded& loaded, const cyoffload_call& c
 std::optional<int32_t> Routines::follow(cpu::Pool& pool, const Loaded& loaded,
                                         schedule::Pin::Kind pin, cyoffload_call& call,
                                         bool after_scope) {
+  if (const auto outcome = follow_own(pool, loaded, pin, call, after_scope)) return outcome;
+  const bool has_team = call.team && call.threads != 1 && !cpu::Pool::forked();
+  if (pin == schedule::Pin::Kind::Auto && has_team && covered(loaded, call)) return CYOFFLOAD_STOCK;
+  return std::nullopt;
+}
+
+bool Routines::covered(const Loaded& loaded, const cyoffload_call& call) {
+  AnyLength& any = any_length_;
+  const Hold hold(any.holder);
+  const int64_t trips = call.arguments[loaded.trips_slot()].i;
+  if (!hold || any.left == 0 || trips < any.shortest || trips > any.longest) return false;
+  --any.left;
+  return any.cover->holds(call.arguments);
+}
+
+bool Routines::keep_for_any_length(const Loaded& loaded, const Analysed& analysed,
+                                   const cyoffload_call& call) {
+  AnyLength& any = any_length_;
+  const Hold hold(any.holder);
+  if (!hold || any.impossible) return false;
+  const int64_t trips = analysed.facts().trips;
+  // A cover that other arguments have left behind costs a second analysis, so it must run out
+  // first.
+  const bool holds = any.cover && any.cover->holds(call.arguments);
+  if (!holds && any.left > 0) return false;
+  if (!holds) any.cover = Cover::around(loaded, analysed.facts(), call.arguments);
+  any.impossible = !any.cover;
+  if (any.impossible) return false;
+  if (any.left == 0) {
+    any.left = kMostLaunches;
+    any.shortest = any.longest = trips;
+  }
+  any.shortest = std::min(any.shortest, trips / 2);
+  any.longest = std::max(any.longest, trips * 2);
+  return true;
+}
+
+std::optional<int32_t> Routines::follow_own(cpu::Pool& pool, const Loaded& loaded,
+                                            schedule::Pin::Kind pin, cyoffload_call& call,
+                                            bool after_scope) {
   Slot& slot = slot_for(loaded, call);
-  const Hold hold(slot);
+  const Hold hold(slot.holder);
   if (!hold || slot.left == 0) return std::nullopt;
   const Routine& routine = *slot.routine;
   if (routine.pin != pin || routine.after_scope != after_scope || routine.threads != call.threads ||
@@ -93,7 +134,7 @@ int32_t Routines::run(Slot& slot, cpu::Pool& pool, const Loaded& loaded, cyofflo
 
 void Routines::keep(const Loaded& loaded, const cyoffload_call& call, Routine routine) {
   Slot& slot = slot_for(loaded, call);
-  const Hold hold(slot);
+  const Hold hold(slot.holder);
   if (!hold) return;
   if (!slot.routine) {
     if (loaded.has_results()) slot.variables.resize(routine.analysed->facts().values.size());
@@ -102,7 +143,7 @@ void Routines::keep(const Loaded& loaded, const cyoffload_call& call, Routine ro
     old.estimator->count(old.estimate, slot.launches - slot.left);
   }
   const double launches = routine.estimator ? kRoutineSeconds / routine.estimate.expected : 1e9;
-  slot.left = slot.launches = static_cast<int>(std::min(launches, kMostLaunches));
+  slot.left = slot.launches = static_cast<int>(std::min<double>(launches, kMostLaunches));
   *slot.routine = std::move(routine);
 }
 

@@ -17,6 +17,7 @@
 
 namespace cyoffload::launch {
 
+class Cover;
 class Loaded;
 
 struct Routine {
@@ -39,7 +40,19 @@ class Routines {
   // It holds for some launches like this one. Then the scheduler looks again.
   void keep(const Loaded& loaded, const cyoffload_call& call, Routine routine);
 
+  // For a while, launches of about this length go to OpenMP without being analysed. False if
+  // that cannot be shown safe.
+  bool keep_for_any_length(const Loaded& loaded, const Analysed& analysed,
+                           const cyoffload_call& call);
+
  private:
+  struct AnyLength {
+    std::atomic<pthread_t> holder{};
+    std::shared_ptr<const Cover> cover;
+    bool impossible = false;
+    int left = 0;
+    int64_t shortest = 0, longest = 0;
+  };
   struct Slot {
     std::atomic<pthread_t> holder{};
     int launches = 0, left = 0;
@@ -48,10 +61,14 @@ class Routines {
   };
   class Hold;
 
+  bool covered(const Loaded& loaded, const cyoffload_call& call);
+  std::optional<int32_t> follow_own(cpu::Pool& pool, const Loaded& loaded, schedule::Pin::Kind pin,
+                                    cyoffload_call& call, bool after_scope);
   Slot& slot_for(const Loaded& loaded, const cyoffload_call& call);
   static int32_t run(Slot& slot, cpu::Pool& pool, const Loaded& loaded, cyoffload_call& call);
 
   std::array<Slot, 32> slots_;
+  AnyLength any_length_;
 };
 
 }  // namespace cyoffload::launch

@@ -97,8 +97,8 @@ bool Ways::may_lead(const Estimate& way, const Demand& demand) const {
   return way.expected < kLongestWake || demand.stock_threads == 1;
 }
 
-const Estimate* Ways::serial() const {
-  const auto found = std::ranges::find(offered(), stock_place(1), &Estimate::place);
+const Estimate* Ways::original(int threads) const {
+  const auto found = std::ranges::find(offered(), stock_place(threads), &Estimate::place);
   return found == offered().end() ? nullptr : &*found;
 }
 

@@ -21,8 +21,8 @@ class Ways {
 
   const Estimate& best() const { return ways_[best_]; }
   const Estimate& ours() const { return ways_[best_of_ours_]; }
-  // The original loop on one thread, or null if it may not be chosen.
-  const Estimate* serial() const;
+  // The original loop on that many threads, or null if it may not be chosen.
+  const Estimate* original(int threads) const;
 
   // The best, or one that is on trial.
   const Estimate& choose(const Estimator& estimator) const;

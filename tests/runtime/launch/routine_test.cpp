@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "cpu/coarse_clock.hpp"
+#include "launch/cover.hpp"
 #include "launches.hpp"
 
 namespace cyoffload::launch {
@@ -51,6 +52,31 @@ TEST_F(Unwatched, SizesThatKeepChangingGetAPassThatExpires) {
   for (int n = 300; n < 400 && region.pass_until == 0; ++n) call_on(x.data(), y.data(), n);
   EXPECT_GT(region.pass_cycles, 0);
   EXPECT_LT(region.pass_until, cpu::coarse_nanoseconds() + 100'000'000);
+}
+
+TEST_F(Unwatched, ACoverHoldsForOtherLengthsButNotForOverlapsOrChecks) {
+  const auto slots = [&](int64_t n, int64_t steps, double* to) {
+    return std::array<cyoffload_slot, 5>{
+        {{.i = n}, {.i = steps}, {.i = n}, {.p = x.data()}, {.p = to}}};
+  };
+  const auto cover_of = [&](cyoffload_region& module) {
+    Loaded& loaded = runtime.load(module);
+    const auto first = slots(1000, 1, y.data());
+    return Cover::around(loaded, loaded.analyse(first.data())->facts(), first.data());
+  };
+  std::string ir = kIr;
+  const std::string_view check = "(guard (ge t n) (fail 1))";
+  cyoffload_region unchecked = region;
+  unchecked.ir = ir.erase(ir.find(check), check.size()).c_str();
+  EXPECT_FALSE(cover_of(region));
+
+  const auto cover = cover_of(unchecked);
+  ASSERT_TRUE(cover);
+  EXPECT_TRUE(cover->holds(slots(7, 1, y.data()).data()));
+  EXPECT_TRUE(cover->holds(slots(2000, 1, x.data() + 2000).data()));
+  EXPECT_FALSE(cover->holds(slots(2001, 1, x.data() + 2000).data()));
+  EXPECT_FALSE(cover->holds(slots(1000, 2, y.data()).data()));
+  EXPECT_FALSE(cover->holds(slots(64'001, 1, nullptr).data()));
 }
 
 sigjmp_buf escape;
