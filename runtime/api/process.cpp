@@ -1,6 +1,6 @@
 #include "api/process.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "array/copy.hpp"
 #include "device/cuda/nvrtc.hpp"

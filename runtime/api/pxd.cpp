@@ -1,6 +1,6 @@
 #include "api/pxd.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <bit>
 

@@ -1,7 +1,7 @@
 #include "device/kernel_cache.hpp"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/stat.h>
 
 #include "device/files.hpp"

@@ -1,6 +1,6 @@
 #include "device/signature.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <sstream>
 

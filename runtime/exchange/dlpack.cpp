@@ -1,6 +1,6 @@
 #include "exchange/dlpack.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "handwritten/arguments.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstring>
 

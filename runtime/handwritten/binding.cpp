@@ -1,6 +1,6 @@
 #include "handwritten/binding.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

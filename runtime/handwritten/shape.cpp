@@ -1,6 +1,6 @@
 #include "handwritten/shape.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

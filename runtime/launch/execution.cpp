@@ -1,6 +1,6 @@
 #include "launch/execution.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "launch/fleet_gpus.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "launch/on_arrays.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <utility>

@@ -1,6 +1,6 @@
 #include "launch/scope.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "launch/fleet_gpus.hpp"
 #include "launch/state.hpp"

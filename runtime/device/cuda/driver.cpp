@@ -1,6 +1,7 @@
 #include "device/cuda/driver.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "device/opencl/build.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "device/opencl/describe.hpp"
 #include "device/opencl/program.hpp"

@@ -1,6 +1,6 @@
 #include "device/opencl/describe.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <bit>
 #include <optional>

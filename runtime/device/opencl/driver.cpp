@@ -1,6 +1,6 @@
 #include "device/opencl/driver.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <fstream>
