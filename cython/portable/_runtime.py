@@ -11,6 +11,7 @@ import numpy as np
 from cyoffload._errors import DeviceError
 
 table = None  # Tells builds to leave Cython unhooked.
+__pyx_capi__: dict[str, object] = {}
 
 _CAUSE = "this is cyoffload's pure-Python wheel, which has no runtime."
 _CURE = "On Linux x86-64, run: pip install --force-reinstall --no-binary cyoffload cyoffload"
