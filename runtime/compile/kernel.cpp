@@ -11,7 +11,6 @@
 #include "transform/columns.hpp"
 #include "transform/fence.hpp"
 #include "transform/group_reduce.hpp"
-#include "transform/narrow.hpp"
 #include "transform/promote.hpp"
 #include "transform/simplify.hpp"
 #include "transform/speculate.hpp"
@@ -25,6 +24,7 @@ using transform::DeviceRegion;
 namespace {
 
 constexpr int64_t kMaxUnrolledTrips = 8;
+constexpr int64_t kMaxConstantStride = 128;
 constexpr int64_t kFewGroups = 1024;
 constexpr int64_t kManyGroups = 1 << 22;
 constexpr int64_t kMaxGroupsAlongAxis = 65535;  // CUDA's limit on the second and third.
@@ -134,8 +134,8 @@ double Kernel::parallelism(int64_t iterations) const {
     const auto trips = static_cast<double>(axis.is_region_loop ? iterations : axis.trips);
     threads *= std::max(1.0, trips * axis.group_size / static_cast<double>(axis.per_group));
   }
-  const int group_size = axes[0].group_size * axes[1].group_size * axes[2].group_size;
-  return std::min(threads, static_cast<double>(max_groups * group_size));
+
+  return std::min(threads, static_cast<double>(max_groups * group_size()));
 }
 
 Value to_device(Type type, Value value) {
@@ -155,7 +155,9 @@ Kernel make_kernel(const Facts& planned, const analysis::Transfers& transfers, c
   const Facts& facts = columns ? columns->facts : planned;
   analysis::Assumptions shown;
   Region region = transform::speculate(*facts.region, facts, shown);
-  const std::map<VarId, int64_t> lengths = small_lengths(region, facts);
+  const auto lengths =
+      target.specialise ? small_lengths(region, facts) : std::map<VarId, int64_t>();
+  if (!target.specialise && !wanted) wanted = Mapping();
   region = transform::simplify(transform::specialise(std::move(region), lengths));
   region = transform::promote_elements(std::move(region), facts, shown);
   Kernel kernel{.contract = region.fastmath};
@@ -166,8 +168,7 @@ Kernel make_kernel(const Facts& planned, const analysis::Transfers& transfers, c
       kernel,
       {std::move(region), facts, planned, transfers, target.max_group_size, target.group_memory},
       wanted);
-  transform::bind_buffers(device);
-  if (!getenv("CYOFFLOAD_WIDE")) transform::narrow_offsets(device);
+  transform::bind_buffers(device, target.specialise ? kMaxConstantStride : 0);
   transform::reduce_in_groups(device);
   transform::share_updates(device);
   if (target.language == emit::Language::OpenCL) transform::fence_barriers(device.region.body);

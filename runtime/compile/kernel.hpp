@@ -22,6 +22,7 @@ struct Target {
   int max_group_size = 1024;  // Lower it and ask again if a built kernel allows fewer threads.
   int64_t group_memory = 48 << 10;
   int compute_units = 1;
+  bool specialise = true;  // On small extents and strides, which makes more kernels to compile.
 };
 
 // Between a slot and the 8 bytes in which a kernel takes a variable or gives its state.
@@ -81,6 +82,7 @@ struct Kernel {
   Mapping mapping;
   std::vector<Mapping> rivals;  // Worth a try. None has state or scratch, but some may not fit.
 
+  int group_size() const { return axes[0].group_size * axes[1].group_size * axes[2].group_size; }
   Shape shape(int64_t begin, int64_t end) const;
 
   // How many threads could be kept busy by that many iterations.

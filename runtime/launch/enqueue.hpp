@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "launch/pieces.hpp"
+#include "launch/trials.hpp"
 
 namespace cyoffload::launch {
 
@@ -75,11 +76,19 @@ void enqueue(device::Queue& queue, const Blueprint& blueprint, const device::Pro
     }
     __builtin_unreachable();
   };
-  std::vector<device::Argument> values;
-  values.reserve(blueprint.kernel.parameters.size());
-  for (const compile::Parameter& parameter : blueprint.kernel.parameters)
-    values.push_back(value_of(parameter));
-  queue.launch(program, run.shape, values);
+  const auto arguments_for = [&](const compile::Kernel& kernel) {
+    std::vector<device::Argument> values;
+    values.reserve(kernel.parameters.size());
+    for (const compile::Parameter& parameter : kernel.parameters)
+      values.push_back(value_of(parameter));
+    return values;
+  };
+  // Pieces overlap one another, so their times say little.
+  if (blueprint.trials && run.begin == 0 && run.end == blueprint.facts.trips) {
+    blueprint.trials->launch(queue, arguments_for);
+  } else {
+    queue.launch(program, run.shape, arguments_for(blueprint.kernel));
+  }
 }
 
 }  // namespace cyoffload::launch

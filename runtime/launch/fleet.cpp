@@ -20,8 +20,8 @@ auto rank(const Member& member) {
 
 }  // namespace
 
-Member::Member(device::Device& device, int64_t memory_cap)
-    : runner(device, memory_cap),
+Member::Member(device::Device& device, int64_t memory_cap, TrialSettings trials)
+    : runner(device, memory_cap, std::move(trials)),
       gpu{schedule::device_place(device.info()), schedule::card_of(device.info())} {}
 
 bool Member::has_slots_for(double bytes) const {
@@ -34,12 +34,17 @@ void Member::rest_after(Stop stop) {
   if (stop == Stop::Failed || stop == Stop::NoMemory) resting_until = Clock::now() + kRest;
 }
 
-Fleet::Fleet(Lister list, std::function<bool()> might_have_gpu, int64_t memory_cap)
-    : list_(std::move(list)), might_have_gpu_(std::move(might_have_gpu)), memory_cap_(memory_cap) {}
+Fleet::Fleet(Lister list, std::function<bool()> might_have_gpu, int64_t memory_cap,
+             TrialSettings trials)
+    : list_(std::move(list)),
+      might_have_gpu_(std::move(might_have_gpu)),
+      memory_cap_(memory_cap),
+      trials_(std::move(trials)) {}
 
 std::deque<Member>& Fleet::members(Backend backend) {
   return members_[static_cast<int>(backend)].get([&](std::deque<Member>& members) {
-    for (const auto& device : list_(backend).devices) members.emplace_back(*device, memory_cap_);
+    for (const auto& device : list_(backend).devices)
+      members.emplace_back(*device, memory_cap_, trials_);
   });
 }
 

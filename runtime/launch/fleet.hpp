@@ -20,7 +20,7 @@ namespace cyoffload::launch {
 using Clock = std::chrono::steady_clock;
 
 struct Member {
-  Member(device::Device& device, int64_t memory_cap);
+  Member(device::Device& device, int64_t memory_cap, TrialSettings trials = {});
 
   const device::Info& info() const { return runner.device().info(); }
 
@@ -44,7 +44,8 @@ class Fleet {
   using Lister = std::function<const device::Listing&(device::Backend)>;
 
   // `might_have_gpu` must be quick. Neither function is called before it is needed.
-  Fleet(Lister list, std::function<bool()> might_have_gpu, int64_t memory_cap);
+  Fleet(Lister list, std::function<bool()> might_have_gpu, int64_t memory_cap,
+        TrialSettings trials = {});
 
   // Null for a pin that needs no driver. Throws schedule::NoSuchDevice.
   Member* find(const schedule::Pin& pin);
@@ -88,6 +89,7 @@ class Fleet {
   Lister list_;
   std::function<bool()> might_have_gpu_;
   int64_t memory_cap_;
+  TrialSettings trials_;
   std::atomic<int> seat_ = -1;
   Lazy<std::deque<Member>> members_[2];
   Lazy<bool> any_gpu_;

@@ -33,4 +33,5 @@ runtime_sources += files(
   'storage.cpp',
   'storage_access.cpp',
   'storages.cpp',
+  'trials.cpp',
 )

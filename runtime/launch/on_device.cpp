@@ -19,14 +19,6 @@ constexpr int64_t kSmallestBorrowed = 64 << 10;  // Less is quicker to copy.
 constexpr int kBorrowedAlignment = 16;
 constexpr int kMostMemoryRetries = 12;
 
-device::Source source_of(const compile::Kernel& kernel) {
-  return {.text = kernel.source, .contract = kernel.contract};
-}
-
-int group_size_of(const compile::Kernel& kernel) {
-  return kernel.axes[0].group_size * kernel.axes[1].group_size * kernel.axes[2].group_size;
-}
-
 std::optional<compile::Mapping> mapping_from_environment() {
   const std::string name = device::environment("CYOFFLOAD_KERNEL");
   return name.empty() ? std::nullopt : std::optional(compile::Mapping::named(name));
@@ -58,8 +50,9 @@ void record_failure(DeviceOutcome& outcome) {
 }
 
 struct DeviceRunner::Shared {
-  Shared(device::Device& device, int64_t memory_cap)
+  Shared(device::Device& device, int64_t memory_cap, TrialSettings trials)
       : device(device),
+        trials(std::move(trials)),
         programs(device),
         // The driver, and whatever draws the screen, need some too.
         workspace(device, std::min(memory_cap, device.info().memory / 8 * 7)) {}
@@ -69,13 +62,14 @@ struct DeviceRunner::Shared {
   }
 
   device::Device& device;
+  const TrialSettings trials;
   Programs programs;
   std::mutex turn;  // Guards the workspace, and every launch's plan.
   memory::Workspace workspace;
 };
 
-DeviceRunner::DeviceRunner(device::Device& device, int64_t memory_cap)
-    : shared_(std::make_unique<Shared>(device, memory_cap)) {}
+DeviceRunner::DeviceRunner(device::Device& device, int64_t memory_cap, TrialSettings trials)
+    : shared_(std::make_unique<Shared>(device, memory_cap, std::move(trials))) {}
 
 DeviceRunner::~DeviceRunner() = default;
 
@@ -117,19 +111,20 @@ struct DeviceLaunch::Prepared {
         info(shared.device.info()),
         facts(std::move(launch_facts)),
         transfers(std::move(planned_transfers)),
-        kernel(compile::make_kernel(*facts, transfers, info.target, wanted)),
+        target(shared.programs.target_for(*facts->region)),
+        kernel(compile::make_kernel(*facts, transfers, target, wanted)),
         obstacle(obstacle_to(kernel, info)) {}
 
   // Only a built kernel tells how many threads its registers leave room for.
   Built build_fitting() const {
-    compile::Target target = info.target;
+    compile::Target target = this->target;
     for (Built attempt{kernel};;
          attempt.kernel = compile::make_kernel(*facts, transfers, target, wanted)) {
       const std::string why = obstacle_to(attempt.kernel, info);
       if (!why.empty()) throw device::Error(Fault::Build, why);
       attempt.program = shared.programs.get(source_of(attempt.kernel));
       const int allowed = attempt.program->max_group_size();
-      if (group_size_of(attempt.kernel) <= allowed) return attempt;
+      if (attempt.kernel.group_size() <= allowed) return attempt;
       if (allowed >= target.max_group_size || allowed < 1) {
         throw device::Error(Fault::Build, "the kernel's groups are too large for the device.");
       }
@@ -137,13 +132,29 @@ struct DeviceLaunch::Prepared {
     }
   }
 
+  void start_trials() {
+    const auto make = [this](compile::Mapping mapping) {
+      compile::Kernel rival = compile::make_kernel(*facts, transfers, target, mapping);
+      rival.obstacle = obstacle_to(rival, info);
+      return rival;
+    };
+    trials =
+        std::make_unique<Trials>(shared.trials, shared.programs, info,
+                                 Trials::Entrant{built.kernel, built.program}, make, facts->trips);
+  }
+
+  Blueprint blueprint() const { return {*facts, transfers, built.kernel, info, trials.get()}; }
+
   void build() {
     device::require_drivers();
     if (ready) return;
     try {
       Built fitting = build_fitting();
       const std::lock_guard lock(mutex);
-      if (!ready) built = std::move(fitting);
+      if (ready) return;
+      built = std::move(fitting);
+      shared.programs.count(*facts->region, *built.program);
+      if (shared.trials.background && !built.kernel.rivals.empty()) start_trials();
       ready = true;
     } catch (const device::Error& error) {
       const std::lock_guard lock(mutex);
@@ -191,7 +202,7 @@ struct DeviceLaunch::Prepared {
   void attempt(const DeviceRequest& request, Demand& demand, DeviceOutcome& outcome) {
     const DeviceRunner::Turn turn = shared.take_turn();
     demand.memory = std::min(demand.memory, turn.workspace.room());
-    const Blueprint blueprint{*facts, transfers, built.kernel, info};
+    const Blueprint blueprint = this->blueprint();
     for (int retries = 0;; ++retries) {
       try {
         // Borrowing may itself be what the device has no memory for.
@@ -236,6 +247,7 @@ struct DeviceLaunch::Prepared {
   const std::shared_ptr<const analysis::Facts> facts;
   const analysis::Transfers transfers;
   const std::optional<compile::Mapping> wanted = mapping_from_environment();
+  const compile::Target target;
   const compile::Kernel kernel;
   const std::string obstacle;
 
@@ -243,6 +255,7 @@ struct DeviceLaunch::Prepared {
   device::ForkSafeMutex mutex;
   std::atomic<bool> ready{false}, refused{false};
   Built built;
+  std::unique_ptr<Trials> trials;
   std::string refusal;
 
   Demand planned;  // The last, which the next launch is likely to repeat.
@@ -283,9 +296,7 @@ DeviceOutcome DeviceLaunch::build() {
   return outcome;
 }
 
-Blueprint DeviceLaunch::blueprint() const {
-  return {*prepared_->facts, prepared_->transfers, prepared_->built.kernel, prepared_->info};
-}
+Blueprint DeviceLaunch::blueprint() const { return prepared_->blueprint(); }
 
 const device::Program& DeviceLaunch::program() const { return *prepared_->built.program; }
 

@@ -12,6 +12,7 @@
 #include "cpu/signals.hpp"
 #include "launch/mirrors.hpp"
 #include "launch/pieces.hpp"
+#include "launch/trials.hpp"
 #include "memory/workspace.hpp"
 
 namespace cyoffload::launch {
@@ -64,7 +65,8 @@ void record_failure(DeviceOutcome& outcome);
 class DeviceRunner {
  public:
   // `memory_cap` bounds the device memory in use, in bytes.
-  explicit DeviceRunner(device::Device& device, int64_t memory_cap = memory_cap_from_environment());
+  explicit DeviceRunner(device::Device& device, int64_t memory_cap = memory_cap_from_environment(),
+                        TrialSettings trials = {});
   ~DeviceRunner();
 
   device::Device& device() const;

@@ -10,6 +10,8 @@
 
 namespace cyoffload::launch {
 
+class Trials;
+
 // Bytes of a buffer.
 struct Portion {
   int64_t offset = 0, bytes = 0;
@@ -68,6 +70,7 @@ struct Blueprint {
   const analysis::Transfers& transfers;
   const compile::Kernel& kernel;
   const device::Info& device;
+  Trials* trials = nullptr;  // If other kernels may run whole launches in its place.
 
   device::Argument variable(ir::VarId id, const ir::Value* arguments) const {
     const ir::Value value = arguments[facts.slots.of_variable[id]];

@@ -5,6 +5,8 @@ namespace {
 
 constexpr size_t kMostKept = 512;  // Past this, those that no launch holds are dropped.
 
+constexpr size_t kMostSpecialised = 24;
+
 }  // namespace
 
 std::shared_ptr<const device::Program> Programs::find(const device::Source& source) const {
@@ -29,6 +31,22 @@ std::shared_ptr<const device::Program> Programs::get(const device::Source& sourc
   }
   entry->built = true;
   return {entry, entry->program.get()};
+}
+
+void Programs::count(const ir::Region& region, const device::Program& program) {
+  const std::lock_guard lock(mutex_);
+  if (of_region_.size() > kMostKept) of_region_.clear();
+  std::set<const device::Program*>& built = of_region_[&region];
+  if (built.size() < kMostSpecialised) built.insert(&program);
+}
+
+compile::Target Programs::target_for(const ir::Region& region) const {
+  compile::Target target = device_.info().target;
+  if (!device::drivers_usable()) return target;
+  const std::lock_guard lock(mutex_);
+  const auto found = of_region_.find(&region);
+  target.specialise = found == of_region_.end() || found->second.size() < kMostSpecialised;
+  return target;
 }
 
 std::shared_ptr<Programs::Entry> Programs::entry_for(const device::Source& source) {

@@ -6,6 +6,7 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <set>
 
 #include "device/device.hpp"
 #include "device/process.hpp"
@@ -23,6 +24,10 @@ class Programs {
   // Throws a device::Error. A source that the compiler refused is not tried again.
   std::shared_ptr<const device::Program> get(const device::Source& source);
 
+  // A region that has had many kernels built gets general ones from then on.
+  void count(const ir::Region& region, const device::Program& program);
+  compile::Target target_for(const ir::Region& region) const;
+
  private:
   struct Entry {
     std::mutex building;
@@ -36,6 +41,7 @@ class Programs {
   device::Device& device_;
   mutable device::ForkSafeMutex mutex_;
   std::map<device::Source, std::shared_ptr<Entry>> entries_;
+  std::map<const ir::Region*, std::set<const device::Program*>> of_region_;  // Never followed.
 };
 
 }  // namespace cyoffload::launch

@@ -38,7 +38,8 @@ Options Options::from_environment() {
 Runtime::Runtime(Options given, Fleet::Lister list_devices, std::function<bool()> might_have_gpu)
     : options(std::move(given)),
       watch(options.pin, options.log, !options.mistake.empty()),
-      fleet(std::move(list_devices), std::move(might_have_gpu), options.device_memory) {}
+      fleet(std::move(list_devices), std::move(might_have_gpu), options.device_memory,
+            {&background, options.cache}) {}
 
 void Runtime::check_options() const {
   if (!options.mistake.empty()) throw schedule::NoSuchDevice(options.mistake);

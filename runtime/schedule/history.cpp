@@ -110,6 +110,15 @@ void save_history(const std::filesystem::path& cache, std::string_view region,
   device::write_checked(file_of(cache, region), experience.to_text());
 }
 
+std::string load_winner(const std::filesystem::path& cache, std::string_view key) {
+  return device::read_checked(file_of(cache, key)).value_or("");
+}
+
+void save_winner(const std::filesystem::path& cache, std::string_view key,
+                 std::string_view winner) {
+  device::write_checked(file_of(cache, key), winner);
+}
+
 void trim_history(const std::filesystem::path& cache) {
   if (!cache.empty()) device::trim_folder(cache / kFolder, kMostBytes);
 }

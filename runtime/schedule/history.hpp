@@ -19,6 +19,10 @@ void save_history(const std::filesystem::path& cache, std::string_view region,
 void load_calibration(const std::filesystem::path& cache, Calibration& into);
 void save_calibration(const std::filesystem::path& cache, const Calibration& calibration);
 
+// The kernel that won its trials, by a key for the device and the launch. Empty if none is known.
+std::string load_winner(const std::filesystem::path& cache, std::string_view key);
+void save_winner(const std::filesystem::path& cache, std::string_view key, std::string_view winner);
+
 // Bounds the size of all history together.
 void trim_history(const std::filesystem::path& cache);
 

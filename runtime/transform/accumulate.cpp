@@ -14,8 +14,7 @@ using namespace ir;
 
 namespace {
 
-constexpr int64_t kMaxThreadCopy = 256;
-constexpr int64_t kMaxGroupCopy = 32 << 10;
+constexpr int64_t kMaxGroupBytes = 33 << 10;
 
 class Accumulator {
  public:
@@ -29,40 +28,51 @@ class Accumulator {
   void run() {
     const int64_t needed = device_.buffers[array_].whole.box.bytes();
     const auto bytes = static_cast<int64_t>(std::bit_ceil<uint64_t>(std::max<int64_t>(needed, 8)));
-    ArrayId target = array_;
-    Block before;
-    Block after;
-    if (bytes <= std::min(kMaxGroupCopy, device_.free_group_memory())) {
-      device_.wants_few_groups = true;
-      target = add_copy(Storage::Group, bytes, target, before, after);
-      if (bytes <= kMaxThreadCopy) target = add_copy(Storage::Local, bytes, target, before, after);
-    }
+    const int64_t room = std::min(kMaxGroupBytes, device_.free_group_memory());
+    const int64_t threads = device_.threads_per_group();
+    // An odd number of copies keeps both a thread's and an element's in different banks.
+    copies_ = bytes * (threads | 1) <= room ? threads | 1 : bytes <= room ? 1 : 0;
+    if (copies_ > 0) group_ = device_.add_group_array(region_.arrays[array_].name, bytes * copies_);
     replace_stmts(region_.body, [&](Stmt stmt) -> Block {
       if (stmt.kind != Kind::Update || stmt.place.array != array_) return {std::move(stmt)};
       const Expr value = cast(about_.element, stmt.operands[0]);
-      Block block = update(target, byte_offset(region_, stmt.place),
-                           stmt.op == Op::Sub ? unary(Op::Neg, value) : value);
-      if (target == array_) mark_only_once(block);
-      return block;
+      return accumulate(byte_offset(region_, stmt.place),
+                        stmt.op == Op::Sub ? unary(Op::Neg, value) : value);
     });
-    append(before, std::move(region_.body));
-    append(before, std::move(after));
-    region_.body = std::move(before);
+    if (copies_ == 0) return;
+    device_.wants_few_groups = true;
+    Block body{clear_copies(bytes), DeviceRegion::barrier()};
+    append(body, std::move(region_.body));
+    append(body, {DeviceRegion::barrier(), add_up_copies(bytes)});
+    region_.body = std::move(body);
   }
 
  private:
-  Block update(ArrayId target, const Expr& offset, const Expr& value) const {
-    const std::vector<Expr> at_origin(region_.arrays[target].extents.size(), integer(0));
-    Stmt plain = store({target, at_origin, offset}, value);
-    plain.kind = Kind::Update;
-    plain.op = about_.combine;
-    const Storage storage = region_.arrays[target].storage;
-    if (storage == Storage::Local) return {plain};
+  Place in_copy(const Expr& offset, const Expr& copy) const {
+    return {
+        group_, {}, add(mul(offset, integer(copies_)), mul(copy, integer(about_.element.bytes())))};
+  }
+
+  Block accumulate(const Expr& offset, const Expr& value) {
+    if (copies_ == 0) return update_array(offset, value);
+    if (copies_ == 1) return {atomic("group", group_, offset, value)};
+    Stmt own = store(in_copy(offset, device_.thread_in_group()), value);
+    own.kind = Kind::Update;
+    own.op = about_.combine;
+    return {own};
+  }
+
+  Stmt atomic(const char* space, ArrayId target, const Expr& offset, const Expr& value) const {
     const std::string name =
-        fmt::format("atomic.{}.{}.{}", storage == Storage::Group ? "group" : "global",
-                    name_of(about_.combine), about_.element.name());
-    Block result{effect(intrinsic(name, kBool, {address(target, offset), value}))};
-    append(result, marks_for(device_, plain));
+        fmt::format("atomic.{}.{}.{}", space, name_of(about_.combine), about_.element.name());
+    return effect(intrinsic(name, kBool, {address(target, offset), value}));
+  }
+
+  Block update_array(const Expr& offset, const Expr& value) {
+    const std::vector<Expr> at_origin(region_.arrays[array_].extents.size(), integer(0));
+    Block result = marks_for(device_, store({array_, at_origin, offset}, value));
+    mark_only_once(result);
+    result.insert(result.begin(), atomic("global", array_, offset, value));
     return result;
   }
 
@@ -77,35 +87,26 @@ class Accumulator {
     });
   }
 
-  // A copy that starts at the identity, and in the end is added to `parent`.
-  ArrayId add_copy(Storage storage, int64_t bytes, ArrayId parent, Block& before, Block& after) {
-    const std::string name = region_.arrays[array_].name;
-    const ArrayId copy =
-        storage == Storage::Group
-            ? device_.add_group_array(name, bytes)
-            : region_.add_array({.name = name, .storage = storage, .itemsize = bytes});
+  Stmt clear_copies(int64_t bytes) {
+    const Expr at = region_.fresh("at");
+    return device_.group_loop(at->id, integer(bytes * copies_), about_.element.bytes(),
+                              {store({group_, {}, at}, identity_)});
+  }
+
+  Stmt add_up_copies(int64_t bytes) {
     const Type type = about_.element;
-    const auto each_element = [&](const std::function<Block(const Place&)>& body) {
-      const VarId at = region_.add_variable("at", kI64);
-      const Block statements = body({copy, {}, region_.read(at)});
-      return storage == Storage::Group
-                 ? device_.group_loop(at, integer(bytes), type.bytes(), statements)
-                 : for_loop(at, integer(0), integer(bytes), integer(type.bytes()), statements);
-    };
-    before.push_back(
-        each_element([&](const Place& place) { return Block{store(place, identity_)}; }));
-    after.insert(after.begin(), each_element([&](const Place& place) {
-                   const Expr sum = region_.fresh("sum", type);
-                   const Expr changed = binary(Op::Ne, bitcast(type.as_unsigned(), sum),
-                                               bitcast(type.as_unsigned(), identity_));
-                   return Block{load(sum->id, type, place),
-                                branch(changed, update(parent, place.offset, sum))};
-                 }));
-    if (storage == Storage::Group) {
-      before.push_back(DeviceRegion::barrier());
-      after.insert(after.begin(), DeviceRegion::barrier());
-    }
-    return copy;
+    const Expr at = region_.fresh("at");
+    const Expr copy = region_.fresh("copy");
+    const Expr part = region_.fresh("part", type);
+    const Expr sum = region_.fresh("sum", type);
+    const Expr changed =
+        binary(Op::Ne, bitcast(type.as_unsigned(), sum), bitcast(type.as_unsigned(), identity_));
+    return device_.group_loop(at->id, integer(bytes), type.bytes(),
+                              {set(sum->id, identity_),
+                               for_loop(copy->id, integer(0), integer(copies_), integer(1),
+                                        {load(part->id, type, in_copy(at, copy)),
+                                         set(sum->id, binary(about_.combine, sum, part))}),
+                               branch(changed, update_array(at, sum))});
   }
 
   DeviceRegion& device_;
@@ -113,6 +114,8 @@ class Accumulator {
   ArrayId array_;
   const analysis::ArrayFacts& about_;
   Expr identity_;
+  int64_t copies_ = 0;  // In the group's memory: none, one, or at least one for each thread.
+  ArrayId group_ = -1;
 };
 
 }  // namespace

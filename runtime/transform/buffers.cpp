@@ -14,7 +14,6 @@ namespace {
 
 constexpr int64_t kMaxPrivateBytes =
     1024;  // A driver reserves this much for every possible thread.
-constexpr int64_t kMaxConstantStride = 128;
 
 Expr outside(const Expr& value, const Expr& count) {
   return binary(Op::Ge, cast(kU64, value), cast(kU64, count));
@@ -22,8 +21,9 @@ Expr outside(const Expr& value, const Expr& count) {
 
 class Binder {
  public:
-  explicit Binder(DeviceRegion& device)
+  Binder(DeviceRegion& device, int64_t max_constant_stride)
       : device_(device),
+        max_constant_stride_(max_constant_stride),
         region_(device.region),
         facts_(device.facts),
         homes_(facts_.arrays.size()) {}
@@ -106,7 +106,7 @@ class Binder {
     for (size_t axis = 0; axis < whole.strides.size(); ++axis) {
       buffer.strides.push_back(device_.add_input(name + "_stride"));
       const bool constant =
-          whole.fixed[axis] && std::abs(whole.strides[axis]) <= kMaxConstantStride;
+          whole.fixed[axis] && std::abs(whole.strides[axis]) <= max_constant_stride_;
       region_.arrays[id].strides[axis] =
           constant ? integer(whole.strides[axis]) : region_.read(buffer.strides[axis]);
     }
@@ -182,6 +182,7 @@ class Binder {
   }
 
   DeviceRegion& device_;
+  int64_t max_constant_stride_;
   Region& region_;
   const analysis::Facts& facts_;
   std::vector<Home> homes_;
@@ -189,7 +190,9 @@ class Binder {
 
 }  // namespace
 
-void bind_buffers(DeviceRegion& device) { Binder(device).run(); }
+void bind_buffers(DeviceRegion& device, int64_t max_constant_stride) {
+  Binder(device, max_constant_stride).run();
+}
 
 Block marks_for(const DeviceRegion& device, const Stmt& write) {
   const auto id = static_cast<size_t>(write.place.array);

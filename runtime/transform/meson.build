@@ -12,7 +12,6 @@ runtime_sources += files(
   'inductions.cpp',
   'inspector.cpp',
   'jam.cpp',
-  'narrow.cpp',
   'prepare.cpp',
   'promote.cpp',
   'results.cpp',

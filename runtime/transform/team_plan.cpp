@@ -51,18 +51,19 @@ int best_team_size(DeviceRegion& device) {
   if (8 * work_of(facts, rest) > work_of(facts, nest.back()->body)) return 0;
 
   double rows = 1;
-  double traffic_of_threads = traffic_along(facts, nest.back()->id);
-  for (const Stmt* loop : nest) {
-    rows *= static_cast<double>(expected_trips(facts, loop->id));
-    traffic_of_threads = std::min(traffic_of_threads, traffic_along(facts, loop->id));
-  }
+  for (const Stmt* loop : nest) rows *= static_cast<double>(expected_trips(facts, loop->id));
+  const StmtId neighbours = (*std::ranges::min_element(nest, {}, [&](const Stmt* loop) {
+                              return traffic_along(facts, loop->id);
+                            }))->id;
   int64_t trips = 0;
-  double traffic_of_teams = 0;
+  double waste_of_threads = 0;
+  double waste_of_teams = 0;
   for (const auto& [id, split] : loops) {
     trips = std::max(trips, expected_trips(facts, id));
-    traffic_of_teams += traffic_along(facts, id);
+    waste_of_threads += waste_along(facts, neighbours, id);
+    waste_of_teams += waste_along(facts, id, id);
   }
-  const bool coalesces = traffic_of_teams < 0.75 * traffic_of_threads;
+  const bool coalesces = 2 * waste_of_teams < waste_of_threads;
   if (trips < (coalesces ? 16 : 128) || (!coalesces && rows >= kEnoughThreads)) return 0;
   int size = !coalesces ? 4 : trips < 256 ? 8 : 32;
   const auto side_by_side = static_cast<double>(expected_trips(facts, nest.back()->id));

@@ -24,6 +24,20 @@ double own_cycles(const Stmt& stmt) {
   return cycles;
 }
 
+// For each thread, if a warp's threads take consecutive iterations of the loop.
+double bytes_moved(const Facts& facts, const analysis::Access& access, StmtId loop) {
+  if (std::ranges::count(access.loops, loop) == 0) return 0;
+  const analysis::SymbolId counter = facts.stmts[loop].counter;
+  const auto step = static_cast<double>(analysis::absolute(access.address.factor_of(counter)));
+  const bool scattered =
+      step == 0 && (varies(access.address, facts.symbols) & facts.symbols[counter].varies) != 0;
+  return scattered ? 16 : std::min(step, 32.0);
+}
+
+double weight_of(const analysis::Access& access) {
+  return std::pow(8, access.loops.size()) * (access.stmt->writes_memory() ? 2 : 1);
+}
+
 }  // namespace
 
 int64_t expected_trips(const Facts& facts, StmtId loop) {
@@ -43,17 +57,19 @@ int64_t expected_trips(const Facts& facts, StmtId loop) {
 }
 
 double traffic_along(const Facts& facts, StmtId loop) {
-  const analysis::SymbolId counter = facts.stmts[loop].counter;
   double traffic = 0;
-  for (const analysis::Access& access : facts.accesses) {
-    if (std::ranges::count(access.loops, loop) == 0) continue;
-    const uint32_t bit = facts.symbols[counter].varies;
-    const auto step = static_cast<double>(analysis::absolute(access.address.factor_of(counter)));
-    const bool scattered = step == 0 && (varies(access.address, facts.symbols) & bit) != 0;
-    const double bytes = scattered ? 16 : std::min(step, 32.0);
-    traffic += bytes * std::pow(8, access.loops.size()) * (access.stmt->writes_memory() ? 2 : 1);
-  }
+  for (const analysis::Access& access : facts.accesses)
+    traffic += weight_of(access) * bytes_moved(facts, access, loop);
   return traffic;
+}
+
+double waste_along(const Facts& facts, StmtId loop, StmtId inner) {
+  double waste = 0;
+  for (const analysis::Access& access : facts.accesses) {
+    if (bytes_moved(facts, access, inner) == 0) continue;
+    waste += weight_of(access) * std::max(0.0, bytes_moved(facts, access, loop) - access.bytes());
+  }
+  return waste;
 }
 
 double size_of(const Block& block) {

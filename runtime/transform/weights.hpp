@@ -15,6 +15,9 @@ int64_t expected_trips(const analysis::Facts& facts, ir::StmtId loop);
 // The memory traffic if a warp's threads took consecutive iterations of this loop.
 double traffic_along(const analysis::Facts& facts, ir::StmtId loop);
 
+// The bytes that those threads would move in vain, for the accesses that step with `inner`.
+double waste_along(const analysis::Facts& facts, ir::StmtId loop, ir::StmtId inner);
+
 // The cycles of the block's statements, each counted once.
 double size_of(const ir::Block& block);
 

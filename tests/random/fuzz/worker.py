@@ -6,7 +6,9 @@ It reads a pickled task from standard input, and writes a line of JSON before an
 
 import faulthandler
 import json
+import os
 import pickle
+import random
 import sys
 import traceback
 
@@ -18,6 +20,8 @@ import cyoffload
 from .arguments import Arguments
 
 _SECONDS_FOR_A_CALL = 180
+# Small inputs would get few of these by themselves. One that does not fit is passed over.
+_KERNELS = ("", "threads:2", "threads:4", "boxes:1", "boxes:4", "teams:4", "teams:8", "teams:64")
 
 
 def _outcome(function, arguments):
@@ -81,6 +85,7 @@ def main():
     faulthandler.enable()
     for name, program, call in calls:
         faulthandler.dump_traceback_later(_SECONDS_FOR_A_CALL, exit=True)
+        os.environ["CYOFFLOAD_KERNEL"] = random.Random(call.seed).choice(_KERNELS)
         functions = (getattr(module, name) for module in modules)
         difference, launches = compare(*functions, program, call, device)
         misses = [_miss(launch, device) for launch in launches]

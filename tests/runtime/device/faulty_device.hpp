@@ -18,9 +18,12 @@ class FaultyDevice final : public device::Device {
 
   // Called with the name of each call, by one thread at a time. It may throw.
   std::function<void(std::string_view)> on_call = [](std::string_view) {};
+  // If set, the time that the kernel seems to take.
+  std::function<double(const compile::Shape&)> seconds_of;
+  std::optional<device::Source> stand_in;  // Built in place of every source, for speed.
   int64_t free_memory = std::numeric_limits<int64_t>::max();
   int group_limit = std::numeric_limits<int>::max();
-  std::atomic<int64_t> memory_in_use{0}, peak_memory{0}, uploaded{0}, borrowed{0};
+  std::atomic<int64_t> memory_in_use{0}, peak_memory{0}, uploaded{0}, borrowed{0}, last_threads{0};
   std::atomic<int> launches{0}, builds{0}, largest_group{0};
 
   bool started() const override { return real_.started(); }
@@ -57,7 +60,7 @@ class FaultyDevice final : public device::Device {
   std::unique_ptr<device::Program> build(const device::Source& source) override {
     ++builds;
     announce("build");
-    return std::make_unique<LimitedProgram>(real_.build(source), group_limit);
+    return std::make_unique<LimitedProgram>(real_.build(stand_in.value_or(source)), group_limit);
   }
 
  private:
@@ -65,6 +68,12 @@ class FaultyDevice final : public device::Device {
     const std::lock_guard lock(mutex_);
     on_call(call);
   }
+
+  struct GivenTiming final : device::Timing {
+    explicit GivenTiming(double given) : given(given) {}
+    std::optional<double> seconds() const override { return given; }
+    double given;
+  };
 
   struct CountedBuffer final : device::Buffer {
     CountedBuffer(FaultyDevice& owner, std::unique_ptr<Buffer> real, int64_t bytes)
@@ -128,13 +137,16 @@ class FaultyDevice final : public device::Device {
     std::unique_ptr<device::Timing> launch_timed(
         const device::Program& program, const compile::Shape& shape,
         std::span<const device::Argument> arguments) override {
-      return real->launch_timed(unwrap(program), shape, note_launch(shape, arguments));
+      auto timing = real->launch_timed(unwrap(program), shape, note_launch(shape, arguments));
+      return owner.seconds_of ? std::make_unique<GivenTiming>(owner.seconds_of(shape))
+                              : std::move(timing);
     }
 
     std::vector<device::Argument> note_launch(const compile::Shape& shape,
                                               std::span<const device::Argument> arguments) {
       owner.announce("launch");
       ++owner.launches;
+      owner.last_threads = shape.threads();
       owner.largest_group =
           std::max<int>(owner.largest_group, shape.threads() / shape.group_count());
       std::vector unwrapped(arguments.begin(), arguments.end());

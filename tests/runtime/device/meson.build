@@ -12,6 +12,7 @@ test(
     'files_test.cpp',
     'on_device_test.cpp',
     'registry_test.cpp',
+    'trials_test.cpp',
     dependencies: [runtime, gtest],
     link_depends: [test_probe, fake_cuda, crashing_driver, hanging_driver],
   ),
