@@ -16,7 +16,7 @@ import cyoffload
 
 from . import arrays, tables
 from .cases import FOLDER, SHARES_OF_LARGE, Case
-from .measure import Measurement, Method, compile_numba, first_call, measure
+from .measure import Measurement, Method, compile_numba, device_bandwidth, first_call, measure
 from .runners import CPU_PEERS, GPU_PEERS, PEERS, way_of_building
 from .worker import Worker, run_in_new_process
 from .workloads import WORKLOADS
@@ -40,6 +40,7 @@ def parse_options() -> argparse.Namespace:
     add("--pins", nargs="*", help="default: auto, cpu, and cuda if there is one")
     add("--peers", nargs="*", choices=PEERS, help="default: those that can run, but serial")
     add("--pool", action="store_true", help="build cyoffload's modules without OpenMP")
+    add("--resident", action="store_true", help="leave the arrays on the GPU: time no copies")
     add("--first-calls", action="store_true", help="also time first calls in new processes")
     add("--serial-oracle", action="store_true", help="use the serial oracle on large inputs too")
     add("--seconds", type=float, default=0.25, help="time spent on each measurement")
@@ -52,6 +53,8 @@ def parse_options() -> argparse.Namespace:
 def choose_runners(options: argparse.Namespace) -> list[str]:
     has_cuda = any(device.kind == "cuda" for device in cyoffload.devices())
     pins, peers = options.pins, options.peers
+    if options.resident:
+        return [*(GPU_PEERS if peers is None else peers), *(pins or ["cuda", "opencl"])]
     if pins is None:
         pins = ["auto", "cpu", "cuda"] if has_cuda else ["auto", "cpu"]
     if peers is None:
@@ -114,12 +117,17 @@ def save(path: Path, results: dict[Case, tables.Row], method: Method, bandwidth:
 def run(options: argparse.Namespace, worker: Worker) -> int:
     runners = choose_runners(options)
     method = Method(
-        options.seconds, options.warm_up, options.timeout, options.pool, options.serial_oracle
+        options.seconds,
+        options.warm_up,
+        options.timeout,
+        options.pool,
+        options.serial_oracle,
+        options.resident,
     )
     settings = list(itertools.product(options.sizes, options.layouts, options.checks))
     groups = [[Case(name, *setting) for name in options.workloads] for setting in settings]
     build([case for group in groups for case in group], runners, method)
-    bandwidth = arrays.memory_bandwidth()
+    bandwidth = worker.run(device_bandwidth) if method.resident else arrays.memory_bandwidth()
     results: dict[Case, tables.Row] = {}
     for group in groups:
         for case in group:
@@ -129,7 +137,8 @@ def run(options: argparse.Namespace, worker: Worker) -> int:
             cells = [f"{runner} {tables.time_cell(runner, row[runner])}" for runner in runners]
             print(f"{case.name}: {', '.join(cells)}", file=sys.stderr)
         rows = {case.name: results[case] for case in group}
-        tables.print_results(group[0].setting, rows, runners, bandwidth)
+        setting = group[0].setting + (", resident" if method.resident else ", host to host")
+        tables.print_results(setting, rows, runners, bandwidth)
         sys.stdout.flush()
     return int(any(result.error for row in results.values() for result in row.values()))
 

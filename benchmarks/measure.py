@@ -2,6 +2,7 @@
 
 import faulthandler
 import functools
+import importlib
 import os
 import statistics
 import time
@@ -17,7 +18,7 @@ import cyoffload
 
 from . import arrays
 from .cases import Case
-from .runners import PEER_MODULES, PEERS, prepare
+from .runners import PEER_MODULES, PEERS, prepare, prepare_resident
 
 # Idle threads spin for some milliseconds, and would take cores from the next runner.
 SETTLE_SECONDS = 0.05
@@ -33,6 +34,7 @@ class Method:
     timeout: float
     pool: bool
     serial_oracle: bool
+    resident: bool = False
 
     def reference(self, case: Case) -> str:
         """Without a race, OpenMP changes only the order of a reduction, and saves minutes."""
@@ -89,7 +91,9 @@ def pinned(runner: str) -> Any:
 def measure(case: Case, runner: str, method: Method) -> Measurement:
     faulthandler.dump_traceback_later(method.timeout, exit=True)
     problem = problem_for(case, method.reference(case))
-    call = prepare(case, runner, problem.arguments, method.pool)
+    ready = prepare_resident if method.resident else prepare
+    call = ready(case, runner, problem.arguments, method.pool)
+    timed = call.without_copies if method.resident else call
     result = Measurement(traffic_bytes=case.workload.traffic(problem.arguments))
     problem.reset()
     time.sleep(SETTLE_SECONDS)
@@ -100,11 +104,12 @@ def measure(case: Case, runner: str, method: Method) -> Measurement:
         problem.check(returned, lenient=runner in PEER_MODULES)
         if runner == "auto":
             sample(call, method.warm_up)
-        times = sample(call, method.seconds)
+        times = sample(timed, method.seconds)
         result.seconds, result.median_seconds = min(times), statistics.median(times)
         if runner not in PEERS:
             # The warm calls may have run on another device than the first.
             problem.reset()
+            call = ready(case, runner, problem.arguments, method.pool)
             with cyoffload.trace() as trace:
                 problem.check(call(), lenient=False)
             result.ran_on = sorted({launch.device for launch in trace.launches})
@@ -137,3 +142,7 @@ def first_call(case: Case, pin: str, method: Method, cache: str) -> float:
 def compile_numba(case: Case) -> None:
     """Fills Numba's cache, which can be done while the Cython modules are building."""
     prepare(case, "numba", case.arguments(), pool=False)()
+
+
+def device_bandwidth() -> float:
+    return importlib.import_module(".peers.cupy_gpu", __package__).copy_bandwidth()

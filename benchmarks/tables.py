@@ -40,6 +40,10 @@ def comparisons(runners: list[str]) -> dict[str, tuple[str, Sequence[str]]]:
     columns: dict[str, tuple[str, Sequence[str]]] = {
         f"{pin}/cpu peers": (pin, CPU_PEERS) for pin in pins
     }
+    if "cuda" in pins:
+        columns["cuda/numba-cuda"] = "cuda", ["numba-cuda"]
+    if "opencl" in pins:
+        columns["opencl/cuda"] = "opencl", ["cuda"]
     if "auto" in pins:
         columns["auto/stock"] = "auto", ["stock"]
         columns["auto/all peers"] = "auto", PEERS
@@ -52,7 +56,7 @@ def print_times(rows: dict[str, Row], runners: list[str]) -> None:
     for name, row in rows.items():
         where = "+".join(row["auto"].ran_on) if "auto" in row else ""
         lines.append([name, *(time_cell(runner, row[runner]) for runner in runners), where])
-    print_table("Warm calls, host to host, in ms (*: did not run on the pinned device)", lines)
+    print_table("Warm calls, in ms (*: did not run on the pinned device)", lines)
 
 
 def print_speedups(rows: dict[str, Row], runners: list[str]) -> None:
@@ -87,7 +91,7 @@ def print_bandwidths(rows: dict[str, Row], runners: list[str], bandwidth: float)
         if WORKLOADS[name].memory_bound
     ]
     if lines:
-        title = f"Memory-bound workloads, against the host's {bandwidth / 1e9:.1f} GB/s"
+        title = f"Memory-bound workloads, against the memory's {bandwidth / 1e9:.1f} GB/s"
         print_table(title, [["", *runners], *lines])
 
 

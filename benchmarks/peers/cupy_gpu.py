@@ -1,5 +1,6 @@
 """CuPy: the natural array expression, or an `ElementwiseKernel` where that would be wasteful."""
 
+import timeit
 from typing import Any
 
 import cupy
@@ -17,6 +18,20 @@ def upload(host: np.ndarray, device: Array) -> None:
 
 def download(device: Array, host: np.ndarray) -> None:
     device.get(out=host)
+
+
+synchronize = cupy.cuda.runtime.deviceSynchronize
+
+
+def copy_bandwidth() -> float:
+    """Bytes read and written a second by the driver's copy within the device."""
+    source, target = cupy.zeros((2, 2**27))
+
+    def copy() -> None:
+        target.data.copy_from_device(source.data, source.nbytes)
+        synchronize()
+
+    return 2 * source.nbytes / min(timeit.repeat(copy, number=1, repeat=9))
 
 
 def kernel(inputs: str, outputs: str, body: str) -> Any:

@@ -43,6 +43,9 @@ def download(device: Any, host: Array) -> None:
     device.copy_to_host(host)
 
 
+synchronize = cuda.synchronize
+
+
 def grid(*shape: int) -> tuple[Any, Any]:
     """A launch with a thread for each element; x runs along the last axis."""
     if len(shape) == 1:

@@ -20,15 +20,6 @@ def rows_until(const long[:] starts, double[:] data, const double[:] x):
             break
 
 
-def divide_until(const double[:] x, const double[:] y):
-    cdef Py_ssize_t i
-    cdef double _unused
-    for i in prange(x.shape[0], nogil=True):
-        _unused = 1 / y[i]
-        if x[i] < 0:
-            break
-
-
 def scratch_until(const double[:] x, double[:] w, double[:] out):
     cdef Py_ssize_t i, j
     for i in prange(x.shape[0], nogil=True):

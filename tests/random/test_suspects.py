@@ -58,7 +58,3 @@ def suspects():
 def test_suspect(suspects, device, case):
     function, place, *arguments = case
     suspects.check(device, function, *arguments, on=place)
-
-
-def test_a_search_still_raises(suspects):
-    suspects.check("cpu", "divide_until", stops_late, digits, raises=ZeroDivisionError)

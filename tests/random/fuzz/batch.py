@@ -25,6 +25,7 @@ class Outcome:
     target: str  # An instruction set of the CPU, or a device's name.
     difference: str | None
     misses: tuple = ()  # For each launch, why it did not run on the target, or None.
+    kernels: tuple = ()  # The kinds that ran, other than a thread for each iteration.
 
     def __str__(self):
         arguments = Arguments(self.program, self.call)

@@ -19,12 +19,14 @@ class Tally:
     rejected: int = 0  # By stock Cython.
     launches: Counter = field(default_factory=Counter)  # By target.
     misses: defaultdict = field(default_factory=lambda: defaultdict(Counter))
+    kernels: Counter = field(default_factory=Counter)
     failures: list = field(default_factory=list)  # The first of each program.
 
     def add(self, other):
         self.programs += other.programs
         self.rejected += other.rejected
         self.launches += other.launches
+        self.kernels += other.kernels
         self.failures += other.failures
         for target, reasons in other.misses.items():
             self.misses[target] += reasons
@@ -36,7 +38,7 @@ class Tally:
         shares = (f"{t} {count} ({self.share_on(t):.0%})" for t, count in self.launches.items())
         return (
             f"{self.programs} regions, {len(self.failures)} failing, {self.rejected} not valid; "
-            f"launches (share that ran there): {', '.join(shares)}"
+            f"launches (share that ran there): {', '.join(shares)}; kernels: {dict(self.kernels)}"
         )
 
 
@@ -57,6 +59,7 @@ def play(seeds, targets, openmp=False):
             for outcome in batch.run(target, calls_for):
                 tally.launches[target] += len(outcome.misses)
                 tally.misses[target].update(map(_without_names, filter(None, outcome.misses)))
+                tally.kernels.update(outcome.kernels)
                 if outcome.difference:
                     failures.setdefault(outcome.program.seed, outcome)
     tally.failures = list(failures.values())

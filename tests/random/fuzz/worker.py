@@ -9,6 +9,7 @@ import json
 import os
 import pickle
 import random
+import re
 import sys
 import traceback
 
@@ -89,7 +90,9 @@ def main():
         functions = (getattr(module, name) for module in modules)
         difference, launches = compare(*functions, program, call, device)
         misses = [_miss(launch, device) for launch in launches]
-        print(json.dumps({"difference": difference, "misses": misses}), flush=True)
+        kernels = re.findall(r"its kernel is (\w+):(?!1\.)", " ".join(x.reason for x in launches))
+        report = {"difference": difference, "misses": misses, "kernels": kernels}
+        print(json.dumps(report), flush=True)
 
 
 if __name__ == "__main__":
