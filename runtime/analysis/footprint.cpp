@@ -12,7 +12,7 @@ using namespace ir;
 namespace {
 
 Footprint packed_footprint(const ArrayFacts& array, int64_t itemsize,
-                           const std::vector<Range>& bounds, int moving_axis) {
+                           const std::vector<Range>& bounds, const Transfer& transfer) {
   const size_t rank = bounds.size();
   std::vector<size_t> fastest_first(rank);
   std::iota(fastest_first.begin(), fastest_first.end(), 0);
@@ -40,7 +40,8 @@ Footprint packed_footprint(const ArrayFacts& array, int64_t itemsize,
       result.box.axes.insert(result.box.axes.begin(), {count, std::abs(stride)});
     }
     size *= count;
-    fixed &= static_cast<int>(axis) != moving_axis;
+    fixed &= static_cast<int>(axis) != transfer.moving_axis &&
+             static_cast<int>(axis) != transfer.tapering_axis;
   }
   if (size == 0) result.box = {};
   return result;
@@ -58,15 +59,15 @@ Footprint footprint(const Facts& facts, const Transfers& transfers, ArrayId arra
                     int64_t end) {
   const Transfer& transfer = transfers.arrays[array];
   std::vector<Range> bounds = transfer.whole;
-  if (const int axis = transfer.moving_axis; transfer.moves) {
+  for (const int axis : {transfer.moving_axis, transfer.tapering_axis}) {
+    if (!transfer.moves || axis < 0 || axis >= std::ssize(bounds)) continue;
     const Range part =
         reach(facts, transfer, accesses_of(facts, transfers, array), axis, begin, end);
     bounds[axis] = intersection(bounds[axis], part);
   }
   const ArrayFacts& about = facts.arrays[array];
   if (transfer.packed) {
-    return packed_footprint(about, facts.region->arrays[array].itemsize, bounds,
-                            transfer.moving_axis);
+    return packed_footprint(about, facts.region->arrays[array].itemsize, bounds, transfer);
   }
   Footprint result{.strides = about.strides,
                    .fixed = std::vector<bool>(about.strides.size(), true)};

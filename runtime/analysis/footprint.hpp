@@ -49,6 +49,7 @@ struct Transfer {
   // The bounds of the footprint, for `footprint` to use: along each axis if packed, else in bytes.
   std::vector<Range> whole;
   int moving_axis = -1;
+  int tapering_axis = -1;  // Another, of which early or late iterations need little: a triangle's.
   std::optional<Section> written;  // With WriteBack::All: what one iteration writes.
   int alignment = 1;
   Box filled;  // For an array that stays on the device, with WriteBack::All: what a launch writes.

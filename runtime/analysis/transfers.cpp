@@ -163,19 +163,27 @@ class Planner {
 
   // Pieces are worth cutting along an axis on which one iteration takes a small share.
   void find_moving_axis(Transfer& transfer, const Accesses& accesses) const {
-    const int64_t middle = facts_.trips / 2;
-    double smallest = transfer.written ? 2 : facts_.trips < 8 ? 0.6 : 0.3;
-    for (int axis = 0; axis < static_cast<int>(transfer.whole.size()); ++axis) {
+    const auto share_of = [&](int axis, int64_t iteration) {
       const auto length = [](const Range& range) {
         return static_cast<double>(range.high - range.low + 1);
       };
-      const double share = length(reach(facts_, transfer, accesses, axis, middle, middle + 1)) /
-                           std::max(1.0, length(transfer.whole[axis]));
+      return length(reach(facts_, transfer, accesses, axis, iteration, iteration + 1)) /
+             std::max(1.0, length(transfer.whole[axis]));
+    };
+    const auto axes = static_cast<int>(transfer.whole.size());
+    double smallest = transfer.written ? 2 : facts_.trips < 8 ? 0.6 : 0.3;
+    for (int axis = 0; axis < axes; ++axis) {
+      const double share = share_of(axis, facts_.trips / 2);
       if (share >= smallest) continue;
       smallest = share;
       transfer.moving_axis = axis;
     }
     transfer.moves = transfer.moving_axis >= 0;
+    for (int axis = 0; axis < axes && transfer.moves && !transfer.written; ++axis) {
+      if (axis != transfer.moving_axis &&
+          std::min(share_of(axis, 0), share_of(axis, facts_.trips - 1)) < 0.3)
+        transfer.tapering_axis = axis;
+    }
   }
 
   const Facts& facts_;

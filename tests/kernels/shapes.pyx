@@ -66,6 +66,13 @@ def cosines(const double[:, :] x, double[:, :] out):
             out[j, i] = dot
 
 
+def lower_products(const double[:] x, double[:, :] out):
+    cdef Py_ssize_t i, j
+    for i in prange(x.shape[0], nogil=True):
+        for j in range(i):
+            out[i, j] += x[i] * x[j]
+
+
 def pair_counts(const int[:, :] x, long long[:] counts):
     cdef Py_ssize_t i, j, k
     cdef long long total = 0

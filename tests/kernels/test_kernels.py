@@ -47,6 +47,13 @@ def test_triangle(shapes, device, random, rows):
     shapes.check(device, "cosines", random.random((rows, 20)), np.zeros((rows, rows)))
 
 
+@pytest.mark.parametrize("order", "CF")
+def test_little_more_than_a_triangle_travels(shapes, accelerator, random, order):
+    out = np.asarray(random.random((1501, 1501)), order=order)
+    (launch,) = shapes.check(accelerator, "lower_products", random.random(1501), out)
+    assert launch.bytes_to_host < 0.7 * out.nbytes
+
+
 def test_failed_check_in_a_tile(shapes, device, random):
     x = random.random((70, 20))
     x[41] = 0
