@@ -35,7 +35,7 @@ class Launch:
     bytes_to_host: int
     iterations: int  # 0 when the runtime never looked at the loop.
     thread_cap: int  # From `num_threads=` or OpenMP, if it held threads back; else 0.
-    start: float = 0.0  # In seconds since the trace began.
+    start: float = 0.0  # In seconds since the trace was made.
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class Span:
     """A stretch of one kind of work. Those of a launch may overlap."""
 
     activity: str  # "prepare", "upload", "kernel", "download" or "cpu"
-    start: float  # In seconds since the trace began.
+    start: float  # In seconds since the trace was made.
     seconds: float
 
 

@@ -14,6 +14,24 @@ namespace cyoffload::compile {
 
 using analysis::Sharing;
 
+namespace {
+
+std::string in_words(Mapping mapping) {
+  switch (mapping.kind) {
+    case Mapping::Kind::Threads:
+      return mapping.size == 1 ? "" : fmt::format(", {} iterations to each", mapping.size);
+    case Mapping::Kind::Boxes:
+      return ", tiled through shared memory";
+    case Mapping::Kind::Tiles:
+      return fmt::format(", tiled through shared memory, {0} x {0} results to each", mapping.size);
+    case Mapping::Kind::Teams:
+      return fmt::format(", {} to each row", mapping.size);
+  }
+  return "";
+}
+
+}  // namespace
+
 std::vector<std::string> sharing_techniques(const analysis::Facts& facts) {
   std::vector<std::string> lines;
   for (size_t id = 0; id < facts.arrays.size(); ++id) {
@@ -54,9 +72,7 @@ std::vector<std::string> gpu_techniques(const ir::Region& region) {
   if (!kernel.obstacle.empty()) return {"GPU: no kernel for typical arguments: " + kernel.obstacle};
   const auto axes = std::ranges::count_if(
       kernel.axes, [](const Kernel::Axis& axis) { return axis.is_region_loop || axis.trips > 1; });
-  std::string line = fmt::format("GPU: a {}-dimensional grid of threads", axes);
-  for (const std::string& technique : kernel.techniques) line += ", " + technique;
-  return {line};
+  return {fmt::format("GPU: a {}-dimensional grid of threads{}", axes, in_words(kernel.mapping))};
 }
 
 }  // namespace cyoffload::compile

@@ -71,8 +71,11 @@ def _reason(region: RegionReport) -> list[str]:
 
 
 def _techniques(region: RegionReport) -> list[str]:
-    done = _runtime.describe_region(region.ir) if region.devices else []
-    if region.resident and region.devices not in ([], ["cpu"]):
+    if not region.devices:
+        return []
+    copying = "a ready-made copy or fill, on threads and in tiles where that pays"
+    done = [copying] if region.is_copy else _runtime.describe_region(region.ir)
+    if region.resident and region.devices != ["cpu"]:
         done.append("GPU: arrays are kept resident from one launch to the next")
     return done
 

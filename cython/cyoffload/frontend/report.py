@@ -20,6 +20,7 @@ class RegionReport:
     reason_line: int  # 0 when the reason is about the region as a whole.
     ir: str  # Empty when the region could not be lowered.
     resident: bool = False  # Its arrays may stay on a device from one launch to the next.
+    is_copy: bool = False  # Or a fill. On the CPU, the runtime's own loops do it.
 
 
 def file_name(source: Any) -> str:

@@ -74,7 +74,9 @@ def _copy(finder: RegionFinder, site: Site, refusal: Unsupported | None) -> Copy
     source, line, _ = node.pos
     devices = [] if refusal else ["cpu", "opencl", "cuda"]
     file, reason = file_name(source), str(refusal or "")
-    report = RegionReport(file, line, site.function_name, "slice", devices, reason, 0, ir)
+    report = RegionReport(
+        file, line, site.function_name, "slice", devices, reason, 0, ir, is_copy=True
+    )
     return Copy(
         site, f"cyoffload_copy{next(finder.numbers)}", finder.header.device, part_size, report
     )
