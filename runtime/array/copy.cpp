@@ -14,6 +14,7 @@
 
 #include "array/copy_loops.hpp"
 #include "array/layout.hpp"
+#include "cpu/signals.hpp"
 #include "launch/launch.hpp"
 #include "launch/lending.hpp"
 #include "launch/storage.hpp"
@@ -127,6 +128,7 @@ using MadeByRank = std::map<int, Made>;
 
 // It lasts as long as the module, since the runtime holds on to it.
 cyoffload_region& region_for(cyoffload_copy_site& site, const Job& job, int64_t part_size) {
+  const cpu::BlockedSignals blocked(cpu::BlockedSignals::Interrupts);
   const auto lock = schedule::lock_books();
   if (!site.loaded) site.loaded = new MadeByRank;
   auto& [ir, region] = (*static_cast<MadeByRank*>(site.loaded))[job.rank()];

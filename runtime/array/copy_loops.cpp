@@ -5,7 +5,6 @@
 #include <cstdlib>
 #include <cstring>
 #include <type_traits>
-#include <vector>
 
 namespace cyoffload::array {
 namespace {
@@ -132,7 +131,8 @@ void run_copy(cyoffload_task* task) {
   const CopySlots slots{static_cast<int>(given[CopySlots::kRank].i),
                         static_cast<int>(given[CopySlots::kParts].i)};
   const int64_t itemsize = given[CopySlots::kItemsize].i;
-  std::vector<Axis> axes(slots.rank);
+  std::array<Axis, CopySlots::kMostAxes> room;  // An interrupt may not arrive inside malloc.
+  const std::span<Axis> axes(room.data(), slots.rank);
   for (int axis = 0; axis < slots.rank; ++axis) {
     axes[axis] = {given[CopySlots::extents() + axis].i, given[slots.target_strides() + axis].i,
                   slots.parts ? 0 : given[slots.source() + axis].i};

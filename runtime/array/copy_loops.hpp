@@ -12,7 +12,7 @@ namespace cyoffload::array {
 // source's strides, and no source.
 struct CopySlots {
   static constexpr int kRank = 0, kItemsize = 1, kParts = 2;
-  static constexpr int kMostParts = 8;
+  static constexpr int kMostParts = 8, kMostAxes = 64;
 
   int rank;
   int parts;  // 0 for a copy.

@@ -107,13 +107,14 @@ class _Launched:
         copy, target = self.copy, self.dst
         copy.define(code)
         scope, count = (SCOPE, repeats(self.repeated_by)) if self.in_scope else ("0", "0")
-        items = " * ".join(f"{target.result()}.shape[{axis}]" for axis in range(target.type.ndim))
+        is_copy = isinstance(self, ExprNodes.MemoryCopySlice)
+        items = " * ".join(support.axes(target, "shape", is_copy))
         wanted = f"{items} >= CYOFFLOAD_FEW_ITEMS || cyoffload_sees_all(0, {scope})"
         put_lent(code, copy.views)
         code.putln(f"int32_t {_OUTCOME} = CYOFFLOAD_STOCK;")
         code.putln(f"int64_t {_TICKET} = 0;")
         code.putln(f"if ({1 if copy.pin else f'unlikely({LENT_COUNT} || {wanted})'}) {{")
-        views = support.describe_view(code, "__pyx_offload_to", target), source()
+        views = support.describe_view(code, "__pyx_offload_to", target, is_copy), source()
         code.putln(f"const cyoffload_view __pyx_offload_views[] = {{{', '.join(views)}}};")
         code.putln(f"int64_t {_TICKET}_given = 0;")
         code.putln(
@@ -137,7 +138,7 @@ class LaunchedCopy(_Launched, ExprNodes.MemoryCopySlice):
         code.begin_block()
         self._launch(
             code,
-            lambda: support.describe_view(code, "__pyx_offload_from", source),
+            lambda: support.describe_view(code, "__pyx_offload_from", source, is_passed_whole=True),
             lambda: stock(source, code),
         )
         code.end_block()

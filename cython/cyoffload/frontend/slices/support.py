@@ -17,17 +17,21 @@ def use(code: Any, *headers: str) -> None:
     put_support(code, _runtime.module_prelude(), *map(header, ("copies.h", *headers)))
 
 
-def describe_view(code: Any, name: str, view: Any) -> str:
+def describe_view(code: Any, name: str, view: Any, is_passed_whole: bool = False) -> str:
     """Declares what a `cyoffload_view` points to, and returns its initialiser.
 
-    Taking the address of Cython's own slice would keep all of it out of registers.
+    Handing out the address of Cython's own slice would keep all of it out of registers.
     """
-    rank, result = view.type.ndim, view.result()
-    numbers = (
-        f"{result}.{field}[{axis}]" for field in ("shape", "strides") for axis in range(rank)
-    )
+    rank = view.type.ndim
+    numbers = (*axes(view, "shape", is_passed_whole), *axes(view, "strides", is_passed_whole))
     code.putln(f"const ptrdiff_t {name}[] = {{{', '.join(numbers)}}};")
-    return f"{{{result}.data, {size_of(view.type.dtype)}, {rank}, {name}, {name} + {rank}}}"
+    return f"{{{view.result()}.data, {size_of(view.type.dtype)}, {rank}, {name}, {name} + {rank}}}"
+
+
+def axes(view: Any, field: str, is_passed_whole: bool) -> list[str]:
+    """Plain reads make GCC split a slice up, and putting it together again for a call is slow."""
+    read = "*(const volatile Py_ssize_t*)&" if is_passed_whole else ""
+    return [f"{read}{view.result()}.{field}[{axis}]" for axis in range(view.type.ndim)]
 
 
 def size_of(ctype: Any) -> str:
