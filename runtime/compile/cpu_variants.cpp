@@ -8,11 +8,13 @@
 #include "compile/cpu_lanes.hpp"
 #include "ir/walk.hpp"
 #include "transform/promote.hpp"
+#include "transform/simd/checks.hpp"
 #include "transform/simd/interchange.hpp"
 #include "transform/simd/jam.hpp"
 #include "transform/simd/live_ranges.hpp"
 #include "transform/simd/loops.hpp"
 #include "transform/simd/shapes.hpp"
+#include "transform/simd/short_rows.hpp"
 #include "transform/simd/spread.hpp"
 #include "transform/simplify.hpp"
 #include "transform/speculate.hpp"
@@ -121,6 +123,7 @@ class VariantMaker {
 
     add_widened(fast);
     add_scalar(fast);
+    variants_.back().region = unroll_short_rows(std::move(variants_.back().region), outermost_);
     if (to_text(fast.assumptions) != to_text(analysis::Assumptions{})) {
       shared_loop_ = kNoStmt;
       add_scalar({bind_to_task(normalise_steps(region))});
@@ -256,7 +259,7 @@ class VariantMaker {
     for (const LaneChoice& choice : choices_) {
       draft.region = spread_state(std::move(draft.region), choice.loop, rounded);
     }
-    variants_.push_back({.region = std::move(draft.region),
+    variants_.push_back({.region = merge_index_checks(std::move(draft.region)),
                          .assumptions = std::move(draft.assumptions),
                          .shared_loop = shared_loop_});
   }

@@ -5,12 +5,14 @@
 
 #include "analysis/liveness.hpp"
 #include "ir/text.hpp"
+#include "transform/simd/checks.hpp"
 #include "transform/simd/interchange.hpp"
 #include "transform/simd/jam.hpp"
 #include "transform/simd/live_ranges.hpp"
 #include "transform/simd/loops.hpp"
 #include "transform/simd/pack.hpp"
 #include "transform/simd/shapes.hpp"
+#include "transform/simd/short_rows.hpp"
 #include "transform/simd/spread.hpp"
 #include "transform/simd/widen.hpp"
 
@@ -48,6 +50,36 @@ const std::string kRowSums = R"(
       (load x a (i k) (i64 0))
       (set s (add s x)))
     (store out (i j) (i64 0) s)))";
+
+TEST(MergeIndexChecks, LeavesOneComparisonForAGoodIndex) {
+  expect_body(merge_index_checks(region_with(R"(
+    (set k (sub i row))
+    (guard (lt k (i64 0)) (set k (add k n)))
+    (guard (or (lt k (i64 0)) (ge k n)) (fail 1))
+    (guard (or (lt k (i64 0)) (ge k row)) (fail 2))
+    (store out (i k) (i64 0) (f64 1)))")),
+              R"(
+    (for i (i64 0) n (i64 1)
+      (set k (sub i row))
+      (guard (ge (cast u64 k) (cast u64 n))
+        (guard (lt k (i64 0)) (set k (add k n)))
+        (guard (ge (cast u64 k) (cast u64 n)) (fail 1)))
+      (guard (or (lt k (i64 0)) (ge k row)) (fail 2))
+      (store out (i k) (i64 0) (f64 1))))");
+}
+
+TEST(UnrollShortRows, KeepsTheLoopForOtherLengths) {
+  const Region region = region_with("(for j (i64 0) row (i64 1) (store out (i j) (i64 0) (f64 1)))");
+  const auto store = [](const char* column) {
+    return std::string("(store out (i ") + column + ") (i64 0) (f64 1))";
+  };
+  const std::string rows = "(for i (i64 0) n (i64 1) ";
+  const std::string two = rows + store("(i64 0)") + " " + store("(i64 1)");
+  const std::string text = words(to_text(region, unroll_short_rows(region, 0).body));
+  EXPECT_NE(text.find(two + ")"), std::string::npos) << text;
+  EXPECT_NE(text.find(two + " " + store("(i64 2)") + ")"), std::string::npos) << text;
+  EXPECT_NE(text.find(rows + "(for j (i64 0) row (i64 1) " + store("j")), std::string::npos) << text;
+}
 
 TEST(SplitLiveRanges, SeparatesUnrelatedUses) {
   expect_body(split_live_ranges(region_with(R"(
