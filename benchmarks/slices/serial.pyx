@@ -75,7 +75,7 @@ def jacobi_2d(double[:, ::1] a, double[:, ::1] b, int steps):
 def lu(double[:, ::1] a):
     cdef Py_ssize_t i, j, k, n = a.shape[0]
     cdef double pivot
-    for k in range(n):
+    for k in range(n - 1):
         pivot = 1 / a[k, k]
         for i in range(k + 1, n):
             a[i, k] *= pivot

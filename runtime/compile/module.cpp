@@ -114,6 +114,11 @@ BuiltRegion compile_region(const Source& source) {
       search || verdict == Verdict::Dependent ? std::nullopt : transform::make_inspector(facts);
   if (verdict > Verdict::AtLaunch && !inspector)
     return leave_to_cython(source, facts.finding, races);
+  if (source.yields) {
+    analysis::Finding typical = sample_launch(region).finding;
+    typical.reason.insert(0, "for typical sizes, ");
+    if (typical.verdict == Verdict::Dependent) return leave_to_cython(source, typical, races);
+  }
   const analysis::Finding obstacle = gpu_obstacle(region);
   BuiltRegion built{.support = {module_prelude()},
                     .devices = {"cpu"},

@@ -16,6 +16,8 @@ struct Source {
   std::string ir;            // Empty when the frontend could not lower it.
   std::string reason;        // Then, why not.
   bool own_scratch = false;  // As in `cyoffload_region`.
+  // Leave it if typical arguments make it dependent, so that the loops inside it can be tried.
+  bool yields = false;
 };
 
 struct BuiltRegion {

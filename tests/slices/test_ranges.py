@@ -97,3 +97,17 @@ def test_they_are_left_alone_unless_asked_for(tmp_path):
     source = tmp_path / "plain.pyx"
     source.write_text("def f(int[:] a):\n    for i in range(a.shape[0]):\n        a[i] = 1\n")
     assert frontend.explain(source, language_level=3) == []
+
+
+def test_a_dependent_loop_gives_way_to_the_one_inside_it(tmp_path):
+    source = tmp_path / "triangular.pyx"
+    source.write_text("""# cyoffload: range_loops=True
+def multiply(double[:, ::1] a, double[:, ::1] b, int m, int n):
+    for i in range(m):
+        for j in range(n):
+            for k in range(i + 1, m):
+                b[i, j] += a[k, i] * b[k, j]
+""")
+    outer, inner = frontend.explain(source, compiler_directives={"infer_types": True})
+    assert (outer.devices, inner.line, inner.devices) == ([], 4, ["cpu", "opencl", "cuda"])
+    assert outer.reason.startswith("for typical sizes, an iteration reads an element of `b`")

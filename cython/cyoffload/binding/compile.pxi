@@ -20,7 +20,7 @@ cdef extern from "compile/module.hpp" namespace "cyoffload::compile" nogil:
     cdef cppclass Source:
         string symbol, file, function, pin, ir, reason
         int line
-        bint own_scratch
+        bint own_scratch, yields
 
     cdef cppclass BuiltRegion:
         string code, reason
@@ -51,7 +51,9 @@ def math_functions():
     }
 
 
-def build_region(*, symbol, file, function, int line, pin="", ir="", reason="", own_scratch=False):
+def build_region(
+    *, symbol, file, function, int line, pin="", ir="", reason="", own_scratch=False, yields=False
+):
     """The C code for one region, with the fields of `compile::BuiltRegion`."""
     cdef Source source
     source.symbol = encoded(symbol)
@@ -62,6 +64,7 @@ def build_region(*, symbol, file, function, int line, pin="", ir="", reason="", 
     source.ir = encoded(ir)
     source.reason = encoded(reason)
     source.own_scratch = own_scratch
+    source.yields = yields
     cdef BuiltRegion built = c_build_region(source)
     return {
         "code": decoded(built.code),

@@ -107,6 +107,8 @@ class RegionFinder:
             ir=ir,
             reason=str(refusal or ""),
             own_scratch=form == "prange" and owns_scratch(site),
+            # Made-up arguments would not keep a start such as `k + 1` beyond `k`.
+            yields=form == "range" and lowered is not None and site.node.bound1.is_literal,
         )
         reason_line = refusal.line if refusal else built["reason_line"]
         report = RegionReport(

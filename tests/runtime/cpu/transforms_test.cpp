@@ -69,7 +69,8 @@ TEST(MergeIndexChecks, LeavesOneComparisonForAGoodIndex) {
 }
 
 TEST(UnrollShortRows, KeepsTheLoopForOtherLengths) {
-  const Region region = region_with("(for j (i64 0) row (i64 1) (store out (i j) (i64 0) (f64 1)))");
+  const Region region =
+      region_with("(for j (i64 0) row (i64 1) (store out (i j) (i64 0) (f64 1)))");
   const auto store = [](const char* column) {
     return std::string("(store out (i ") + column + ") (i64 0) (f64 1))";
   };
@@ -78,7 +79,8 @@ TEST(UnrollShortRows, KeepsTheLoopForOtherLengths) {
   const std::string text = words(to_text(region, unroll_short_rows(region, 0).body));
   EXPECT_NE(text.find(two + ")"), std::string::npos) << text;
   EXPECT_NE(text.find(two + " " + store("(i64 2)") + ")"), std::string::npos) << text;
-  EXPECT_NE(text.find(rows + "(for j (i64 0) row (i64 1) " + store("j")), std::string::npos) << text;
+  EXPECT_NE(text.find(rows + "(for j (i64 0) row (i64 1) " + store("j")), std::string::npos)
+      << text;
 }
 
 TEST(SplitLiveRanges, SeparatesUnrelatedUses) {

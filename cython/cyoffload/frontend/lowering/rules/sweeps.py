@@ -35,7 +35,7 @@ def element(frame: Frame, sweep: Any, places: list[Place]) -> Value:
     """The sweep's value where its views are at these places. Its uniforms must be bound."""
     for number in items_read(sweep):
         frame.variables[ITEM, number] = Fixed(places[number].read())
-    return frame.keep(frame.value(sweep.value), sweep.value.type)
+    return frame.keep(frame.value(sweep.value), (sweep if sweep.fold else sweep.value).type)
 
 
 def fold(sweep: Any, value: Value, total: Place, saw_nan: Place) -> None:
