@@ -66,4 +66,4 @@ CYOFFLOAD_SHARED void cyoffload_finish_copy(int64_t ticket) {
 }
 
 /* The `.copy()` or `.copy_fortran()` that this thread is in. */
-static CYTHON_UNUSED __thread cyoffload_copy_site* cyoffload_copying;
+CYTHON_UNUSED static __thread cyoffload_copy_site* cyoffload_copying;

@@ -1,6 +1,6 @@
 /* `.copy()` and `.copy_fortran()` allocate in Cython's utility code, which comes after this text
    and then calls this function in place of its own. */
-static CYTHON_UNUSED int cyoffload_copy_contents(__Pyx_memviewslice source, __Pyx_memviewslice copy,
+CYTHON_UNUSED static int cyoffload_copy_contents(__Pyx_memviewslice source, __Pyx_memviewslice copy,
                                                  int source_rank, int rank, int holds_objects) {
   cyoffload_copy_site* const site = cyoffload_copying;
   int64_t ticket = 0;
