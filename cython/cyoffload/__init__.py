@@ -1,5 +1,7 @@
 """Runs Cython's prange loops on the CPU, OpenCL or CUDA, whichever finishes first."""
 
+import os as _os
+
 from . import _runtime, _threadpoolctl  # noqa: F401  Built modules look for _runtime.table.
 from ._errors import DeviceError, OffloadError
 from ._runtime import Array, Kernel, LocalMemory, asarray, empty, opencl_queue, synchronize, zeros
@@ -55,4 +57,12 @@ def __dir__() -> list[str]:
     return sorted({*globals(), *__all__})
 
 
+def _finish_loading() -> None:
+    """A child would wait for ever for a module that another thread was importing at the fork."""
+    __getattr__("device")
+    __getattr__("trace")
+
+
+if hasattr(_os, "register_at_fork"):
+    _os.register_at_fork(before=_finish_loading)
 _threadpoolctl.register_when_imported()
