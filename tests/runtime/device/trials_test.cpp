@@ -36,7 +36,7 @@ class KernelTrials : public ::testing::TestWithParam<device::Device*> {
     return device.last_threads;
   }
 
-  testing::ScratchFolder folder;
+  ScratchFolder folder;
   cpu::Pool pool;
   Background background{pool};
   FaultyDevice device{*GetParam()};
