@@ -30,6 +30,16 @@ void add_all(Sources& into, const Sources& more) {
   for (const auto& [key, calls] : more) into[key].insert(calls.begin(), calls.end());
 }
 
+// The present sources of all that the block may assign or write.
+Sources changed_in(const Block& block, Sources& sources) {
+  Sources found;
+  for_each_stmt(block, [&](const Stmt& stmt) {
+    if (stmt.assigns()) found[stmt.var] = sources[stmt.var];
+    if (stmt.writes_memory()) found[~stmt.place.array] = sources[~stmt.place.array];
+  });
+  return found;
+}
+
 class Tracer {
  public:
   bool fastmath = false;
@@ -51,8 +61,11 @@ class Tracer {
  private:
   void walk_parts(const Stmt& stmt, Sources& sources) {
     if (stmt.kind == Kind::If) {
-      Sources taken = sources;
-      walk(stmt.body, taken);
+      // Copying all the sources at each branch would take cubic time.
+      Sources taken = changed_in(stmt.body, sources);
+      walk(stmt.body, sources);
+      for (auto& [key, calls] : taken) calls.swap(sources[key]);
+      for (auto& [key, calls] : changed_in(stmt.otherwise, sources)) taken.try_emplace(key, calls);
       walk(stmt.otherwise, sources);
       add_all(sources, taken);
     } else if (stmt.is_loop()) {

@@ -30,6 +30,9 @@ namespace {
 // Rows in a tile: a cache line's worth when some views are in C order, and else a long run.
 constexpr int kMixedOrderRows = 8, kFortranOrderRows = 1024;
 
+// Enough vectors for all its partial results, which then need not pass through memory.
+constexpr int kCopiesOfALightSum = kPartials / 4;
+
 // The inner loop whose iterations threads could divide when the region's own are too few.
 StmtId divisible_loop(const Region& region, const Facts& facts) {
   const Stmt* inner = sole_inner_loop(region.loop());
@@ -216,6 +219,7 @@ class VariantMaker {
     for (size_t index = 0; index < weights.size() && !bytewise; ++index) {
       Widening& widening = draft.widenings[index];
       size_widening(widening, weights[index], instruction_set);
+      if (memory_bound && draft.region.state.size() == 1) widening.copies = kCopiesOfALightSum;
       const Stmt& loop = *find_loop(draft.region.body, widening.loop);
       const int rows =
           choices_[index].interchanged ? jammed_rows(loop, weights[index], instruction_set) : 1;

@@ -321,6 +321,14 @@ void enlarge_lane_arrays(Region& region, Block& body, int lanes) {
   });
 }
 
+// Where each step begins with partial result 0, a compiler can then keep them all in registers.
+void fix_partials(Block& step, const Expr& number) {
+  const auto fixed = [&](const Expr& node) { return same(node, number) ? integer(0) : node; };
+  edit_stmts(step, [&](Stmt& stmt) {
+    edit_exprs(stmt, [&](const Expr& expr) { return rewrite(expr, fixed); });
+  });
+}
+
 }  // namespace
 
 Region widen(Region region, const Widening& widening) {
@@ -343,6 +351,7 @@ Region widen(Region region, const Widening& widening) {
     rest = add(begin, both(binary(Op::Max, sub(end, begin), integer(0)), integer(-width)));
     Block body = widening.prefetches ? prefetches(scalar, loop, shapes, width) : Block{};
     append(body, step(copies, nullptr));
+    if (width == kPartials) fix_partials(body, partial_number(scalar, loop));
     widened.push_back(for_loop(loop.var, begin, rest, integer(width), std::move(body)));
   }
   const Expr count = binary(Op::Min, sub(end, region.read(loop.var)), integer(lanes));

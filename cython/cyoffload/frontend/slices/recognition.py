@@ -110,7 +110,7 @@ class _Call(ExprNodes.SimpleCallNode):
                 Errors.error(self.pos, f"cyoffload.{fold} cannot take values of type {value.type}")
             return failed
         total, result = types
-        fields = parts.fields(value.coerce_to(total, env))
+        fields = parts.fields(_converted(value, total, env))
         reduction = SliceReduction(self.pos, fold=fold, type=total, **fields)
         if result.is_complex:
             return reduction.coerce_to(result, env)
@@ -217,8 +217,14 @@ class _Parts:
         item = self.views[0].type.dtype
         if item.is_const:
             Errors.error(self.holder.pos, "Assignment to a const memoryview")
-        value = value.coerce_to(unqualified(item), self.env)
+        value = _converted(value, unqualified(item), self.env)
         return SliceAssignment(self.holder.pos, **self.fields(value))
+
+
+def _converted(value: Any, ctype: Any, env: Any) -> Any:
+    """C converts a truth value, where Cython might take a conditional one through Python."""
+    is_left_to_c = value.type is PyrexTypes.c_bint_type and (ctype.is_int or ctype.is_float)
+    return value if is_left_to_c else value.coerce_to(ctype, env)
 
 
 # What, besides their operands, two expressions without effects must share to be the same.
