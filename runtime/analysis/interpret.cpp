@@ -231,8 +231,11 @@ class Interpreter {
     about.counter = static_cast<SymbolId>(facts_.symbols.size());
     const Affine advance = Affine::of(about.counter) * step;
     const uint32_t bit = 1U << loops_.size();
-    facts_.symbols.push_back(
-        {.range = {0, about.trips.high - 1}, .counts = stmt.id, .varies = bit});
+    // An index that counts up to a length read from memory is as unknown as one read from there.
+    facts_.symbols.push_back({.range = {0, about.trips.high - 1},
+                              .counts = stmt.id,
+                              .varies = bit,
+                              .from_data = facts_.at_launch && from_data(span, facts_.symbols)});
     if (!span.is_constant()) facts_.symbols.back().bounds = {span - advance + -1};
     if (about.trips.high == 0) return;
     Environment skipped = about.trips.low == 0 ? now_ : Environment{.reachable = false};

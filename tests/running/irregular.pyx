@@ -1,3 +1,4 @@
+cimport cython
 from cython.parallel cimport prange
 
 
@@ -18,6 +19,15 @@ def scale_rows(const int[:] starts, const double[:] factors, double[:] data):
     for row in prange(factors.shape[0], nogil=True):
         for k in range(starts[row], starts[row + 1]):
             data[k] = data[k] * factors[row] + 1
+
+
+@cython.boundscheck(False)
+@cython.wraparound(False)
+def pad_rows(const Py_ssize_t[:] starts, const double[:] data, double[:, ::1] out):
+    cdef Py_ssize_t row, k
+    for row in prange(out.shape[0], nogil=True):
+        for k in range(starts[row + 1] - starts[row]):
+            out[row, k] = data[starts[row] + k]
 
 
 def condensed_differences(const double[:] x, double[:] out):

@@ -29,6 +29,12 @@ def test_a_permutation_is_scattered_at_once(irregular, device):
     irregular.check(device, "scatter", VALUES, PERMUTATION, np.zeros(SIZE))
 
 
+@pytest.mark.parametrize("rows", [3, 1001])
+def test_rows_of_any_length_are_filled_at_once(irregular, device, random, rows):
+    starts = np.cumsum(random.integers(8, size=rows + 1))
+    irregular.check(device, "pad_rows", starts, VALUES, np.full((rows, 7), -1.0))
+
+
 def test_one_repeated_index_keeps_the_order(irregular, device):
     index = PERMUTATION.copy()
     index[SIZE // 2] = index[SIZE // 2 - 20]
