@@ -64,6 +64,7 @@ def test_links_lead_somewhere(page):
 def test_the_tutorial_draws_its_pictures_and_runs_on_opencl(execute):
     done = execute(nbformat.read(ROOT / "docs/tutorial.ipynb", as_version=4))
     shown = [output.get("data", {}) for cell in done.cells for output in cell.get("outputs", [])]
+    assert "building the cell" not in str(done.cells)
     assert sum("image/png" in data for data in shown) == 3
     (timeline,) = [data["text/html"] for data in shown if "<svg" in data.get("text/html", "")]
     assert re.search(r"mandelbrot:\d+ on opencl", timeline)

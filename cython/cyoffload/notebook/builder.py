@@ -21,8 +21,7 @@ def main(folder: Path, line: str, code: str) -> int:
     if os.name == "posix":
         options.compile_args.insert(0, "-g0")  # Debugging information is slow to make.
     name = options.name or f"_cell_{folder.name[:10]}"
-    report, scratch = folder / f"{name}.json", folder / "objects"
-    os.environ["CYOFFLOAD_REPORT"] = str(report)
+    os.environ["CYOFFLOAD_REPORT"] = str(folder / f"{name}.json")
 
     stock = CythonMagics(shell=None)
     _hooking.install()
@@ -30,14 +29,19 @@ def main(folder: Path, line: str, code: str) -> int:
     if not extensions:
         return 1
     try:
-        if options.pgo:
-            stock._profile_pgo_wrapper(extensions[0], str(folder))
+        if options.pgo and os.name == "posix":
+            if os.fork() == 0:  # The profile is written only when its process ends.
+                stock._profile_pgo_wrapper(extensions[0], str(folder))
+                return 0
+            if os.wait()[1] != 0:
+                return 1
         step = "use" if options.pgo else None
-        stock._build_extension(extensions[0], str(folder), str(scratch), step, options.quiet)
+        stock._build_extension(extensions[0], str(folder), None, step, options.quiet)
     except CCompilerError as error:
         print(error)
         return 1
-    shutil.rmtree(scratch)
+    for objects in filter(Path.is_dir, folder.iterdir()):
+        shutil.rmtree(objects)
     if options.quiet:
         Path(extensions[0].sources[0]).unlink()
     return 0

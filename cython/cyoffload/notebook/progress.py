@@ -8,6 +8,9 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
+from IPython import get_ipython
+from IPython.display import DisplayHandle
+
 from .. import _runtime
 
 _PATIENCE = 1.0  # Seconds of waiting that pass in silence.
@@ -17,7 +20,7 @@ _TICK = 0.25
 def _count(what: str, waiting: Callable[[], bool], done: threading.Event) -> None:
     if os.name == "posix":  # Sage's handlers jump to the main thread's stack, so must not run here.
         signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
-    since, shown = time.monotonic(), ""
+    since, shown, output = time.monotonic(), "", DisplayHandle()
     while True:
         ended = done.wait(_TICK)
         if ended or not waiting():
@@ -25,7 +28,11 @@ def _count(what: str, waiting: Callable[[], bool], done: threading.Event) -> Non
         seconds = time.monotonic() - since
         line = f"cyoffload: {what}, {seconds:.0f} s" if seconds >= _PATIENCE else ""
         if line != shown:
-            print(f"\r{line.ljust(len(shown))}\r", end="", flush=True)
+            if hasattr(get_ipython(), "kernel"):  # A saved notebook would keep each line of text.
+                (output.update if shown else output.display)({"text/plain": line}, raw=True)
+                output = output if line else DisplayHandle()
+            else:
+                print(f"\r{line.ljust(len(shown))}\r", end="", flush=True)
             shown = line
         if ended:
             return
