@@ -37,14 +37,21 @@ class Chunks {
   explicit Chunks(std::span<const Copy> copies) {
     for (const Copy& copy : copies) bytes_ += copy.box->bytes();
     const int64_t size = std::clamp(bytes_ / (4 * kMaxThreads), kSmallestChunk, kLargestChunk);
+    int64_t before = 0;
     for (const Copy& copy : copies) {
-      const int64_t unit = 64 * std::max(copy.mark_bytes, 1);
-      const int64_t step = std::max(size / unit, int64_t{1}) * unit, bytes = copy.box->bytes();
-      for (int64_t first = 0; first < bytes; first += step) {
-        chunks_.push_back({&copy, {first, std::min(step, bytes - first)}});
+      const int64_t unit = 64 * std::max(copy.mark_bytes, 1), bytes = copy.box->bytes();
+      for (int64_t first = 0, step = 0; first < bytes; first += step, before += step) {
+        // The link is idle while the first chunks are filled, and while the last are emptied.
+        const int64_t wanted =
+            std::clamp(std::min(before, bytes_ - before) / kMaxThreads, kSmallestChunk, size);
+        step = std::min(std::max(wanted / unit, int64_t{1}) * unit, bytes - first);
+        chunks_.push_back({&copy, {first, step}});
+        slot_bytes_ = std::max(slot_bytes_, step + copy.marks_for(step));
       }
     }
   }
+
+  int64_t slot_bytes() const { return slot_bytes_; }  // Enough for any.
 
   // Calls work(seat) on as many threads as the size pays for.
   template <class Work>
@@ -60,7 +67,7 @@ class Chunks {
 
  private:
   std::vector<Chunk> chunks_;
-  int64_t bytes_ = 0;
+  int64_t bytes_ = 0, slot_bytes_ = 0;
   std::atomic<size_t> taken_{0};
 };
 
@@ -77,7 +84,7 @@ void alternate(Workspace& workspace, int seat, Chunks& chunks, const Start& star
   try {
     do {
       if ((next.chunk = chunks.take())) {
-        next.slot = next.lane->slot(next.chunk->part.bytes + next.chunk->mark_count());
+        next.slot = next.lane->slot(chunks.slot_bytes());
         start(*next.chunk, next.slot, next.lane->queue());
       }
       if (previous.chunk) {
