@@ -6,6 +6,7 @@ runtime_sources += files(
   'dependence.cpp',
   'drift.cpp',
   'facts.cpp',
+  'failures.cpp',
   'footprint.cpp',
   'inequalities.cpp',
   'interpret.cpp',

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "analysis/failures.hpp"
 #include "launch/advice.hpp"
 #include "launch/dispatch.hpp"
 #include "launch/fleet_gpus.hpp"
@@ -177,7 +178,7 @@ bool ArrayLaunch::run(Member& member, Lodging lodging, bool learns) {
                             ? estimate.expected
                             : kernel_seconds(analysed_->demand(), member.gpu.card,
                                              {.parallelism = launch.parallelism(facts.trips)}),
-      .may_fail = analysed_->may_fail(),
+      .may_fail = analysed_->may_fail() && may_fail_with(facts, call_.arguments),
       .timed = report_.recording() || (learns && estimate.record.samples < kSamplesWanted)};
   const StoredOutcome outcome = run_on_storages(request);
   report_.besides.to_device += outcome.traffic.to_device;

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "analysis/failures.hpp"
 #include "launch/fleet_gpus.hpp"
 #include "launch/state.hpp"
 
@@ -102,7 +103,8 @@ bool Scope::queue(const DeviceLaunch& launch, const Loaded& loaded,
       {analysed.get(), {call.arguments, call.arguments + facts.slots.count}, call.threads});
 
   const DeviceOutcome outcome =
-      residence_->run(launch, call.arguments, variables, analysed->may_fail());
+      residence_->run(launch, call.arguments, variables,
+                      analysed->may_fail() && may_fail_with(facts, call.arguments));
   if (outcome.stop != Stop::None) {
     log_.pop_back();
     recover(outcome);

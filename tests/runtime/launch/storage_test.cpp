@@ -3,6 +3,8 @@
 
 #include <thread>
 
+#include "analysis/failures.hpp"
+#include "ir/text.hpp"
 #include "launches.hpp"
 #include "schedule/follow.hpp"
 
@@ -170,6 +172,25 @@ TEST_F(Stored, WithNoPinAFewShortLaunchesListNoDevices) {
   for (int step = 0; step < 50; ++step) add(x, y);
   runtime.background.wait(60);
   EXPECT_EQ(listings, 0);
+}
+
+TEST(Failures, ScalarsSettleACheckButDataDoesNot) {
+  const auto may_fail = [](const std::string& divisor, double dx) {
+    const ir::Region region = ir::parse(R"((region 1
+      (var n i64 in) (var dx f64 in) (var t i64) (var v f64) (var d f64)
+      (array x view 8 (n) ((i64 8)))
+      (for t (i64 0) n (i64 1)
+        (load v x (t) (i64 0))
+        (set d )" + divisor + R"()
+        (guard (eq d (f64 0)) (fail 1))
+        (store x (t) (i64 0) (div v d)))))");
+    double x[4];
+    const cyoffload_slot slots[] = {{.i = 4}, {.f = dx}, {.p = x}};
+    return may_fail_with(analysis::analyse(region, slots), slots);
+  };
+  EXPECT_FALSE(may_fail("(mul dx dx)", 0.1));
+  EXPECT_TRUE(may_fail("(mul dx dx)", 1e-200));
+  EXPECT_TRUE(may_fail("(mul dx v)", 0.1));
 }
 
 TEST(Following, WeighsWhatMustMoveAgainstTheLaunchesToCome) {
