@@ -47,8 +47,9 @@ def streaming(device: str, count: int) -> None:
         seconds, crossed = best(loop, 1), moved(*arrays) - before
         np.testing.assert_array_equal(arrays[1], y)
         print(
-            f"  Arrays made on {start or 'the host'}, no pin: first loop {1e3 * first / STEPS:.3f} ms,"
-            f" second {1e3 * seconds / STEPS:.3f} ms on {arrays[1].device} with {crossed} bytes moved,"
+            f"  Arrays made on {start or 'the host'}, no pin:"
+            f" first loop {1e3 * first / STEPS:.3f} ms, second {1e3 * seconds / STEPS:.3f} ms"
+            f" on {arrays[1].device} with {crossed} bytes moved,"
             f" {stock_seconds / seconds:.1f}x stock"
         )
 

@@ -1,6 +1,7 @@
 """Unedited functions that are given Arrays, and every way in which their host code can look."""
 
 from cython.parallel cimport parallel, prange
+from libc.stdlib cimport free, malloc
 
 cimport cython
 
@@ -61,17 +62,35 @@ def count(const long[:] bins, long[:] counts):
         counts[bins[i]] += 1
 
 
+def scale(double[:] a, double dx):
+    cdef Py_ssize_t i
+    for i in prange(a.shape[0], nogil=True):
+        a[i] = (a[i] + 1) / (dx * dx)
+
+
+def through_scratch(double[:] a):
+    cdef Py_ssize_t i
+    cdef double* scratch
+    with nogil, parallel():
+        scratch = <double*>malloc(sizeof(double))
+        for i in prange(a.shape[0]):
+            scratch[0] = a[i]
+            a[i] += scratch[0]
+        free(scratch)
+
+
 def running_sum(double[:] a):
     cdef Py_ssize_t i
     for i in prange(1, a.shape[0], nogil=True):
         a[i] += a[i - 1]
 
 
-def diffuse(double[:, ::1] old, double[:, ::1] new, double[:] probe):
-    """A source and a receiver at each step."""
-    cdef Py_ssize_t y, x, step
+def diffuse(double[:, ::1] old, double[:, ::1] new, double[:] probe, int sources):
+    """Sources and a receiver at each step."""
+    cdef Py_ssize_t y, x, step, source
     for step in range(probe.shape[0]):
-        old[3, 4] += 1
+        for source in range(sources):
+            old[3, 4 + source] += 1
         for y in prange(1, old.shape[0] - 1, nogil=True):
             for x in range(1, old.shape[1] - 1):
                 new[y, x] = (old[y - 1, x] + old[y + 1, x] + old[y, x - 1] + old[y, x + 1]) / 4

@@ -37,7 +37,7 @@ def check(pair, device, name, *arguments):
     ]
     stored = [array for array in arrays if isinstance(array, cyoffload.Array)]
     before = moved(*stored)
-    with cyoffload.trace() as trace:
+    with cyoffload.device(device), cyoffload.trace() as trace:
         got = getattr(pair.offloaded, name)(*arrays)
     crossed = moved(*stored) - before
     assert device in {launch.device for launch in trace.launches}, trace
@@ -104,7 +104,8 @@ def test_an_output_and_an_unchanged_table_are_not_uploaded(lent, accelerator):
 
 def test_sources_and_receivers_move_only_their_elements(pair, accelerator):
     grids = np.ones((60, 70)), np.zeros((60, 70))
-    assert 0 < check(pair, accelerator, "diffuse", *grids, np.zeros(9)) <= 9 * 4 * 8
+    assert 0 < check(pair, accelerator, "diffuse", *grids, np.zeros(9), 3) <= 9 * 8 * 8
+    assert check(pair, accelerator, "diffuse", *grids, np.zeros(2), 50) > grids[0].nbytes
 
 
 def test_members_and_loop_bounds_are_current(pair, accelerator):
@@ -123,11 +124,14 @@ def add_to_last(view):
 
 @pytest.mark.parametrize(
     "how",
-    "index loop iteration pointer helper python global slice copy expression team finally".split(),
+    [
+        *("index", "loop", "iteration", "pointer", "helper", "python", "global", "slice", "copy"),
+        *("expression", "team", "finally"),
+    ],
 )
 def test_the_host_sees_current_data_and_launches_see_its_writes(pair, accelerator, how):
     crossed = check(pair, accelerator, "look", ramp(), how, add_to_last)
-    assert (crossed < 100) == (how in ("index", "slice", "finally"))
+    assert (crossed < 200) == (how in ("index", "loop", "slice", "finally"))
 
 
 def test_copies_and_fills_stay_unless_their_views_overlap(pair, accelerator):
@@ -145,6 +149,16 @@ def test_slice_expressions_and_range_loops_take_arrays(accelerator, by):
     assert (a.bytes_to_host == 0) == (by == 0)
     expected[by:] = 2 * expected[: SIZE - by] + ramp()[by:]
     oracle.assert_same((a, total), (expected, expected @ ramp()))
+
+
+@pytest.mark.parametrize("pin", ["auto", "cpu", "off"])
+def test_a_parallel_block_runs_on_current_data(lent, accelerator, pin):
+    a = cyoffload.asarray(ramp(), accelerator)
+    lent.twice(a)
+    with cyoffload.device(pin):
+        lent.through_scratch(a)
+    lent.twice(a)
+    oracle.assert_same(a, 8 * ramp())
 
 
 def test_a_dependent_loop_runs_on_current_data(lent, accelerator):
@@ -190,6 +204,14 @@ def test_an_error_leaves_each_earlier_write_made_once(lent, accelerator):
     with pytest.raises(ZeroDivisionError):
         lent.divide(a, cyoffload.asarray(by, accelerator))
     oracle.assert_same(a[:4001], np.append(ramp()[:4000] / 4, 2 * 4001))
+
+
+def test_a_scalar_divisor_is_checked_before_the_launch(lent, accelerator):
+    a = cyoffload.asarray(ramp(), accelerator)
+    lent.scale(a, 2)
+    with pytest.raises(ZeroDivisionError):
+        lent.scale(a, 1e-200)
+    oracle.assert_same(a, (ramp() + 1) / 4)
 
 
 def test_a_stray_index_is_an_error_when_the_data_is_next_needed(lent, accelerator):

@@ -14,11 +14,12 @@ from Cython.Compiler import ExprNodes, Nodes
 from .lending_nodes import (
     Dispatcher,
     Examined,
-    WholeView,
     Need,
     Prepared,
     TouchedElement,
+    WholeView,
     borrowing,
+    bounds_of,
 )
 from .regions import Region
 from .slices.copies import Copy
@@ -159,6 +160,9 @@ class _Function:
 
     def _follow(self, name: Any) -> None:
         """Sees to it that the host's memory is current for this use of a view."""
+        for block in self._ancestors(name):
+            if kind(block) == "SingleBlock":  # It may also run as written, with no launch.
+                block.views[name.entry] = Need.EXPOSE
         if launch := self._launch_around(name):
             # Threads must not each take the buffer back from the host.
             team, call = self._host_loop(launch), self.parents[self._derived(name)]
@@ -185,12 +189,24 @@ class _Function:
         needs[view] = max(need, needs.get(view, Need.NOTHING))
 
     def _prepare(self, loop: Any, needs: dict[Any, Need], names: list[Any]) -> None:
-        inside = (name for name in names if loop in self._ancestors(name))
+        inside = [name for name in names if loop in self._ancestors(name)]
         copies = [(name.entry, self._copied_to(name)) for name in inside]
         while short := [(a, b) for a, b in copies if needs.get(a, 0) < needs.get(b, 0)]:
             for source, target in short:
                 self._note(loop, source, needs[target])
-        replace(self.parents[loop], loop, Prepared(loop.pos, stats=[loop], needs=needs))
+        uses = {name: need for name in inside if (need := self._need(name))}
+        elements = {self.parents[self._derived(name)]: name for name in uses}
+        are_plain = all(kind(each) == "MemoryViewIndexNode" for each in elements)
+        prepared = Prepared(loop.pos, stats=[loop], needs=needs)
+        if self.launching and are_plain and Need.EXPOSE not in needs.values() and _is_plain(loop):
+            for element, name in elements.items():
+                element.__class__, element.view, element.need = (
+                    TouchedElement,
+                    name.entry,
+                    uses[name],
+                )
+            prepared.elements = list(elements)
+        replace(self.parents[loop], loop, prepared)
 
     def _launch_around(self, name: Any) -> Any:
         """The outermost launch that uses the view, as opposed to evaluating it beforehand."""
@@ -294,6 +310,20 @@ class _Function:
             if any(other in self.launching and other is not part for other in children(node)):
                 return True
         return False
+
+
+def _is_plain(loop: Any) -> bool:
+    """Whether it is an innermost C loop whose length is known beforehand."""
+    if kind(loop) != "ForFromStatNode":
+        return False
+    bounds = bounds_of(loop)
+    inside = list(walk(loop))[1:]
+    return all(
+        bound.is_literal or kind(bound) in ("NameNode", "ResultRefNode") for bound in bounds
+    ) and not any(
+        kind(node) in _LOOPS or (isinstance(node, ExprNodes.ExprNode) and node.type.is_pyobject)
+        for node in inside
+    )
 
 
 def _own_views(function: Any) -> set[Any]:

@@ -1,7 +1,7 @@
 """The C that borrows Arrays' buffers, and makes them current wherever the host could see them."""
 
 import copy
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from enum import IntEnum
 from functools import cache
 from typing import Any
@@ -9,9 +9,12 @@ from typing import Any
 from Cython.Compiler import Code, ExprNodes, Nodes
 
 from .. import _runtime
+from .tree import kind, without_casts
 from .writing import declare, on_every_exit
 
 LENT, LENT_COUNT = "__pyx_offload_lent", "__pyx_offload_lent_count"
+
+_MOST_SHORT_TRIPS = 32
 
 # A module that is never given an Array pays one test of `cyoffload_has_lent` at each place.
 _SUPPORT = """
@@ -116,20 +119,48 @@ class TouchedElement(ExprNodes.MemoryViewIndexNode):
 
     need = Need.WRITE
     view: Any
+    is_prepared = False  # Its whole view is current already.
 
     def buffer_lookup_code(self, code: Any) -> tuple[Any, str]:
         entry, pointer = super().buffer_lookup_code(code)
-        _put_need(code, self.view, self.need, self.pos, f"{pointer}, sizeof(*{pointer})")
+        if not self.is_prepared:
+            _put_need(code, self.view, self.need, self.pos, f"{pointer}, sizeof(*{pointer})")
         return entry, pointer
+
+
+def bounds_of(loop: Any) -> list[Any]:
+    """What a C loop will take its two bounds from."""
+    bounds = (loop.bound1, loop.bound2)
+    return [
+        without_casts(each.arg if kind(each) == "CoerceToTempNode" else each) for each in bounds
+    ]
 
 
 class Prepared(Nodes.StatListNode):
     """A loop whose views are made current beforehand, so that it runs as stock Cython's does."""
 
     needs: dict[Any, Need]
+    elements: Sequence[Any] = ()  # With any, it is written twice: a short run fetches just those.
 
     def generate_execution_code(self, code: Any) -> None:
+        if self.elements:
+            _declare(code)
+            first, last = bounds_of(self.stats[0])
+            for bound in (first, last):
+                bound.generate_evaluation_code(code)  # It writes nothing, but spells a literal.
+            trips = f"fabs((double){last.result()} - (double){first.result()})"
+            is_short = f"{trips} <= {_MOST_SHORT_TRIPS}"
+            code.putln(f"if (unlikely(cyoffload_has_lent) && {is_short}) {{")
+            self._put_loop(code, is_prepared=False)
+            code.put("} else ")
+        code.putln("{")
         put_needs(code, self.needs, self.pos)
+        self._put_loop(code, is_prepared=True)
+        code.putln("}")
+
+    def _put_loop(self, code: Any, is_prepared: bool) -> None:
+        for element in self.elements:
+            element.is_prepared = is_prepared
         super().generate_execution_code(code)
 
 

@@ -8,6 +8,7 @@ from Cython.Compiler import ExprNodes, Nodes
 
 from .blocks import can_start_over, has_thread_state
 from .launch import CALL, OUTCOME, Launch
+from .lending_nodes import Need, put_needs
 from .regions import Region
 from .scope_nodes import repeats
 from .tree import walk
@@ -21,6 +22,7 @@ def attach(regions: list[Region]) -> None:
     single = {region.block for region in regions if region.is_taken} - {None}
     for block in single:
         block.__class__, block.may_start_over = SingleBlock, can_start_over(block)
+        block.views = {}
     for region in regions:
         loop = region.site.node
         loop.__class__, loop.region = LaunchedRange, region
@@ -92,6 +94,7 @@ class SingleBlock(Nodes.ParallelWithBlockNode):
     """
 
     may_start_over: bool
+    views: dict[Any, Need]  # Those that may hold lent buffers.
 
     def release(self, loop: Any) -> None:
         """Makes a loop of this block stand alone, with its own team if it is left to Cython."""
@@ -115,6 +118,7 @@ class SingleBlock(Nodes.ParallelWithBlockNode):
                 self._generate_once(code)
             code.putln("}")
             code.putln(f"if ({_HAS_OPENMP} && {_AS_WRITTEN}) {{")
+            put_needs(code, self.views, self.pos)
             self._generate_as_written(code, loops)
             code.putln("}")
         code.end_block()
