@@ -204,7 +204,8 @@ bool launch_on_arrays(Runtime& runtime, Loaded& loaded, cyoffload_call& call, Re
   const auto exports = lent_to(call);
   const auto is_exposed = [](void* lent) { return static_cast<Export*>(lent)->exposed(); };
   const bool any_lent = !std::ranges::all_of(exports, is_exposed);
-  if (!any_lent && !runtime.storages.ever_pinned) return false;
+  // A call that only asks has no arguments.
+  if (!call.arguments || !(any_lent || runtime.storages.ever_pinned)) return false;
   const cpu::BlockedSignals signals(cpu::BlockedSignals::Interrupts);
   // A scope's mirrors are of memory that stays current on the host.
   if (any_lent) show(std::exchange(call.scope, nullptr), false);
