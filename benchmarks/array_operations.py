@@ -37,6 +37,7 @@ OPERATIONS: dict[str, Callable[[Any, Any, Any], Any]] = {
     "float(a.max())": lambda xp, a, b: float(a.max()),
     "a.sum(0)": lambda xp, a, b: a.sum(0),
     "a.sum(1)": lambda xp, a, b: a.sum(1),
+    "a.reshape(-1, 64).sum(1)": lambda xp, a, b: a.reshape(-1, 64).sum(1),
     "a.min(1)": lambda xp, a, b: a.min(1),
     "a.mean(0)": lambda xp, a, b: a.mean(0),
     "a[1] = 0; float(a[1, 2])": lambda xp, a, b: float((a.__setitem__(1, 0), a[1, 2])[1]),

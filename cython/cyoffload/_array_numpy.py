@@ -175,7 +175,7 @@ def call_function(
     return _call_with(function, exported(arguments), options, exported)
 
 
-_BLANKS = {np.empty_like, np.zeros_like}
+_BLANKS = np.empty_like, np.zeros_like
 # NumPy's own code for these only calls the method, or reads the attribute, of the same name.
 _BY_METHODS = {
     *(np.all, np.amax, np.amin, np.any, np.max, np.mean, np.min, np.sum),

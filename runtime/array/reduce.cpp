@@ -6,10 +6,9 @@
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <cstdlib>
 #include <cstring>
 
-#include "launch/fleet.hpp"
+#include "compile/kernel.hpp"
 
 namespace cyoffload::array {
 
@@ -18,15 +17,12 @@ using namespace ir;
 namespace {
 
 constexpr std::string_view kNames[] = {"sum", "min", "max", "mean"};
-constexpr int64_t kEnoughThreads = 1 << 19;  // To fill a large card twice.
+constexpr int64_t kEnoughThreads = 1 << 18;  // To fill a large card.
 constexpr int64_t kItemsPerLane = 64;        // Fewer are not worth another stage.
+constexpr int64_t kFewItems = 1 << 14;       // A second launch takes longer than folding these.
+constexpr int64_t kManyItems = 1 << 20;      // Reading these badly takes longer than a launch.
 constexpr int64_t kWarp = 32;
 constexpr int kBatch = 8;  // Loads that a thread has in flight.
-
-int64_t tuned(const std::string& name, int64_t usual) {
-  const char* text = std::getenv(("CYOFFLOAD_REDUCE_" + name).c_str());
-  return text ? std::atoll(text) : usual;
-}
 
 struct Stage {
   Reduction reduction;
@@ -57,16 +53,15 @@ Region build(const Stage& stage) {
                     : stage.reduction == Reduction::Max ? larger
                                                         : plus;
   Number total = item(lane);
-  const int batch = static_cast<int>(tuned("BATCH", kBatch));
   const auto in_batch = [&](const Expr& number, const Expr& k) {
-    return after(add(mul(number, integer(batch)), k));
+    return after(add(mul(number, integer(kBatch)), k));
   };
   nest.repeat(batches, [&](const Expr& number) {
     std::vector<Number> items;
-    for (int k = 0; k < batch; ++k) items.push_back(item(in_batch(number, integer(k))));
+    for (int k = 0; k < kBatch; ++k) items.push_back(item(in_batch(number, integer(k))));
     for (const Number& each : items) nest.assign(total, fold(total, each));
   });
-  nest.repeat(integer(batch), [&](const Expr& k) {
+  nest.repeat(integer(kBatch), [&](const Expr& k) {
     const Expr index = in_batch(batches, k);
     nest.only_if(less(index, length), [&] { nest.assign(total, fold(total, item(index))); });
   });
@@ -81,11 +76,11 @@ Region build(const Stage& stage) {
 
 int64_t lanes_for(const Layout& source, int axis) {
   const int64_t length = source.shape[axis];
-  const int64_t items = tuned("ITEMS", kItemsPerLane);
-  if (length <= items) return 1;
-  const int64_t least = axis + 1 == source.rank() ? kWarp : 1;
+  // Along the fastest axis, only the lanes of one row read neighbouring memory.
+  const bool is_fastest = axis + 1 == source.rank();
+  const int64_t items = is_fastest && source.size() > kManyItems ? kBatch : kItemsPerLane;
   const int64_t wanted =
-      std::max(tuned("THREADS", kEnoughThreads) / (source.size() / length), least);
+      std::max(kEnoughThreads / (source.size() / length), is_fastest ? kWarp : 1);
   const auto most = std::bit_ceil<uint64_t>((length + items - 1) / items);
   return static_cast<int64_t>(std::min(std::bit_floor<uint64_t>(wanted), most));
 }
@@ -100,7 +95,7 @@ int longest_reduced_axis(const Layout& target) {
   return longest;
 }
 
-// The host waits for a scalar anyway, so one launch does it, as it would a loop's reduction.
+// In one launch, as a loop's reduction. The host then folds each group's result.
 bool reduce_to_scalar(Recipes& recipes, launch::Member& member, Reduction how, const View& output,
                       const View& input) {
   Layout source = input.layout;
@@ -110,13 +105,10 @@ bool reduce_to_scalar(Recipes& recipes, launch::Member& member, Reduction how, c
   const Fold fold = how == Reduction::Min   ? Fold::Min
                     : how == Reduction::Max ? Fold::Max
                                             : Fold::Sum;
-  // Its threads and groups add in sequence, which would lose too many of a float's digits.
-  const Element wide = fold == Fold::Sum && element == Element::F32 ? Element::F64 : element;
   const auto region = [&] {
     const Input stored{input.type.element};
-    return reduction(source.rank(), fold, {&stored, 1}, [&](Nest&, std::span<const Number> in) {
-      return convert(convert(in[0], element), wide);
-    });
+    return reduction(source.rank(), fold, {&stored, 1},
+                     [&](Nest&, std::span<const Number> in) { return convert(in[0], element); });
   };
   const std::string variant{static_cast<char>(input.type.element), static_cast<char>(element),
                             static_cast<char>(source.rank())};
@@ -142,7 +134,7 @@ Layout reduced_layout(const Layout& input, const Extents& axes, int64_t itemsize
 bool reduce(Recipes& recipes, launch::Member& member, Reduction reduction, const View& output,
             const View& input) {
   if (output.layout.rank() == 0 && !is_complex(output.type.element) &&
-      member.info().target.doubles && tuned("STATE", 1))
+      input.layout.size() <= kFewItems)
     return reduce_to_scalar(recipes, member, reduction, output, input);
   const int64_t count = input.layout.size() / output.layout.size();
   View source = input;
@@ -170,12 +162,11 @@ bool reduce(Recipes& recipes, launch::Member& member, Reduction reduction, const
                       target.rank(),
                       axis,
                       last && reduction == Reduction::Mean};
-    const std::string variant{
-        static_cast<char>(stage.input),   static_cast<char>(stage.output),
-        static_cast<char>(stage.rank),    static_cast<char>(stage.axis),
-        static_cast<char>(stage.divides), static_cast<char>(tuned("BATCH", kBatch))};
+    const std::string variant{static_cast<char>(stage.input), static_cast<char>(stage.output),
+                              static_cast<char>(stage.rank), static_cast<char>(stage.axis),
+                              static_cast<char>(stage.divides)};
     Extents extents = target.shape;
-    extents.insert(extents.end(), {length, (length / lanes - 1) / tuned("BATCH", kBatch)});
+    extents.insert(extents.end(), {length, (length / lanes - 1) / kBatch});
     const Operand operands[] = {{partial.data(), partial.layout.strides.data()},
                                 {source.data(), source.layout.strides.data()},
                                 {.real = {.f = static_cast<double>(count)}}};

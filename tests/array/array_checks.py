@@ -24,7 +24,9 @@ def runs_on(device):
 def moves(array, to_device, to_host):
     before = np.array([array.bytes_to_device, array.bytes_to_host])
     yield
-    assert [array.bytes_to_device, array.bytes_to_host] == list(np.add(before, (to_device, to_host)))
+    assert [array.bytes_to_device, array.bytes_to_host] == list(
+        np.add(before, (to_device, to_host))
+    )
 
 
 def assert_matches(got, want, ulps=0):

@@ -157,8 +157,6 @@ REDUCTIONS = [
     ("mean", "i4", (0, 2)),
     ("mean", "c8", -1),
     ("min", "f4", 1),
-    ("max", "f4", None),
-    ("mean", "i4", None),
     ("any", "f4", ()),
 ]
 if THOROUGH:
@@ -181,10 +179,22 @@ def test_reductions(device, random, name, dtype, axis):
         assert_matches(got, getattr(np, name)(data, axis=axis, keepdims=keepdims), ulps=2)
 
 
+@pytest.mark.parametrize(("name", "dtype"), [("max", "f4"), ("min", "i1"), ("mean", "f4")])
+def test_short_reductions_take_one_launch(accelerator, name, dtype):
+    data = np.arange(-100, 101).astype(dtype)
+    if name == "max":
+        data[50] = np.nan
+    with runs_on(accelerator) as trace:
+        got = getattr(cyoffload.asarray(data, accelerator)[:9:-1], name)()
+    assert_matches(got, getattr(data[:9:-1], name)())
+    assert len(trace.launches) == 1
+
+
 def test_a_long_sum_of_floats_is_accurate(accelerator):
     a = cyoffload.asarray(np.full(3_000_017, 0.1, "f4"), accelerator)
     with runs_on(accelerator):
         assert a.sum() == pytest.approx(300_001.7, rel=2e-6)
+        assert np.allclose(a[17:].reshape(-1, 100).sum(1), 10)
 
 
 def test_the_rest_of_numpy_works_through_the_host(device, random):
