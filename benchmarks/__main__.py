@@ -19,7 +19,7 @@ from .cases import FOLDER, SHARES_OF_LARGE, Case
 from .measure import Measurement, Method, compile_numba, device_bandwidth, first_call, measure
 from .runners import CPU_PEERS, GPU_PEERS, PEERS, way_of_building
 from .worker import Worker, run_in_new_process
-from .workloads import WORKLOADS
+from .workloads import ALL_WORKLOADS, WORKLOADS
 
 SIZES = "tiny, small, medium, large, huge, or a count such as 100 or 3e6"
 
@@ -33,7 +33,7 @@ def size(text: str) -> str:
 def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
     add = parser.add_argument
-    add("--workloads", nargs="+", choices=WORKLOADS, default=list(WORKLOADS))
+    add("--workloads", nargs="+", choices=ALL_WORKLOADS, default=list(WORKLOADS))
     add("--sizes", nargs="+", type=size, default=["medium"], help=SIZES)
     add("--layouts", nargs="+", choices=["contiguous", "strided"], default=["contiguous"])
     add("--checks", nargs="+", choices=["off", "on"], default=["off"])

@@ -8,7 +8,7 @@ import numpy as np
 
 from cyoffload._side_by_side import build_module, import_module
 
-from .workloads import WORKLOADS, Arguments, Workload
+from .workloads import ALL_WORKLOADS, Arguments, Workload
 
 LOOPS = Path(__file__).parent / "loops"
 FOLDER = Path(__file__).parents[1] / "build-benchmarks"
@@ -57,7 +57,7 @@ class Case:
 
     @property
     def workload(self) -> Workload:
-        return WORKLOADS[self.name]
+        return ALL_WORKLOADS[self.name]
 
     @property
     def count(self) -> int:

@@ -5,7 +5,7 @@ from statistics import geometric_mean
 
 from .measure import Measurement
 from .runners import CPU_PEERS, PEERS
-from .workloads import WORKLOADS
+from .workloads import ALL_WORKLOADS
 
 Row = dict[str, Measurement]  # By runner.
 
@@ -88,7 +88,7 @@ def print_bandwidths(rows: dict[str, Row], runners: list[str], bandwidth: float)
     lines = [
         [name, *(cell(row[runner]) for runner in runners)]
         for name, row in rows.items()
-        if WORKLOADS[name].memory_bound
+        if ALL_WORKLOADS[name].memory_bound
     ]
     if lines:
         title = f"Memory-bound workloads, against the memory's {bandwidth / 1e9:.1f} GB/s"

@@ -134,6 +134,31 @@ def hamming(n: int, rng: Generator) -> Arguments:
     return {"queries": queries, "codes": codes, "out": square(n, np.intc)}
 
 
+def nearest_centre(n: int, rng: Generator) -> Arguments:
+    points, centres = (rng.random((count, 27), np.float32) for count in (n, 203))
+    return {"points": points, "centres": centres, "out": np.zeros(n, np.intc)}
+
+
+def edit_distance(n: int, rng: Generator) -> Arguments:
+    reads, gene = (rng.integers(4, size=shape, dtype=np.uint8) for shape in [(n, 101), 301])
+    return {"reads": reads, "gene": gene, "out": np.zeros(n, np.intc)}
+
+
+def smooth_both_ways(n: int, rng: Generator) -> Arguments:
+    return {"signals": rng.random((side(n), side(n))), "weight": 0.1, "out": square(n)}
+
+
+def deposit(n: int, rng: Generator) -> Arguments:
+    out = square(n // 20)
+    return {"places": rng.uniform(0, len(out) - 1, (n, 2)), "out": out}
+
+
+def periodogram(n: int, rng: Generator) -> Arguments:
+    times, values = 100 * rng.random(10 * side(n)), rng.random(10 * side(n))
+    frequencies = rng.random(side(n) // 10 + 1)
+    return {"times": times, "values": values, "frequencies": frequencies, "out": 0 * frequencies}
+
+
 GRIDS = ("old", "new")
 
 WORKLOADS = {
@@ -159,3 +184,13 @@ WORKLOADS = {
     "histogram_many": histogram(bins=1_000_003),
     "hamming": Workload("irregular", "hamming", hamming, 8191**2),
 }
+
+# Written after the kernels were tuned. Their only peers are stock Cython and Numba-CUDA.
+OTHERS = {
+    "nearest_centre": Workload("others", "nearest_centre", nearest_centre, 1_000_003),
+    "edit_distance": Workload("others", "edit_distance", edit_distance, 100_003),
+    "smooth_both_ways": Workload("others", "smooth_both_ways", smooth_both_ways, 5003**2),
+    "deposit": Workload("others", "deposit", deposit, 20_000_003, rtol=1e-12, races=True),
+    "periodogram": Workload("others", "periodogram", periodogram, 15_013**2, rtol=1e-8),
+}
+ALL_WORKLOADS = WORKLOADS | OTHERS

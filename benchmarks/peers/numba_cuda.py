@@ -13,6 +13,8 @@ from . import formulas
 vars(np).setdefault("row_stack", np.vstack)
 from numba import cuda, float32, float64  # noqa: E402
 
+from . import numba_cuda_others as others  # noqa: E402
+
 warnings.filterwarnings("ignore", message=".*Grid size")
 
 BLOCK = 256
@@ -239,3 +241,15 @@ def hamming(queries: Array, codes: Array, out: Array) -> None:
         for word in range(codes.shape[1]):
             bits += np.uint64(cuda.popc(queries[i, word] ^ codes[j, word]))
         out[i, j] = bits
+
+
+def thread_per_row(kernel: Any, of_argument: int = 0) -> Any:
+    compiled = cuda.jit(kernel)
+    return lambda *arguments: compiled[grid(len(arguments[of_argument]))](*arguments)
+
+
+nearest_centre = thread_per_row(others.nearest_centre)
+edit_distance = thread_per_row(others.edit_distance)
+smooth_both_ways = thread_per_row(others.smooth_both_ways)
+deposit = thread_per_row(others.deposit)
+periodogram = thread_per_row(others.periodogram, of_argument=2)
