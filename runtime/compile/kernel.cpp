@@ -79,15 +79,16 @@ void check_target(Kernel& kernel, const Region& region, const Facts& facts, cons
 
 // Applies the first mapping that fits. Those after it are the kernel's rivals.
 DeviceRegion map_to_threads(Kernel& kernel, const DeviceRegion& unmapped,
-                            std::optional<Mapping> wanted) {
+                            const std::vector<Mapping>& wanted) {
   std::vector<Mapping> ranked = rank_mappings(unmapped);
-  if (wanted) ranked.insert(ranked.begin(), *wanted);
+  ranked.insert(ranked.begin(), wanted.begin(), wanted.end());
   for (auto mapping = ranked.begin();; ++mapping) {
     DeviceRegion device = unmapped;
     if (!apply(*mapping, device)) continue;
     kernel.mapping = *mapping;
     // Groups set the order of a float reduction, which must be the same in every launch.
-    if (!wanted && device.region.state.empty() && !device.has_private_memory(unmapped.region.body))
+    if (wanted.empty() && device.region.state.empty() &&
+        !device.has_private_memory(unmapped.region.body))
       kernel.rivals.assign(mapping + 1, ranked.end());
     return device;
   }
@@ -147,7 +148,7 @@ Value from_device(Type type, Value value) {
 }
 
 Kernel make_kernel(const Facts& planned, const analysis::Transfers& transfers, const Target& target,
-                   std::optional<Mapping> wanted) {
+                   std::vector<Mapping> wanted) {
   if (!transfers.obstacle.empty()) return {.obstacle = transfers.obstacle};
   if (auto obstacle = gpu_obstacle(*planned.region); !obstacle.reason.empty())
     return {.obstacle = obstacle.reason};
@@ -157,7 +158,7 @@ Kernel make_kernel(const Facts& planned, const analysis::Transfers& transfers, c
   Region region = transform::speculate(*facts.region, facts, shown);
   const auto lengths =
       target.specialise ? small_lengths(region, facts) : std::map<VarId, int64_t>();
-  if (!target.specialise && !wanted) wanted = Mapping();
+  if (!target.specialise) wanted.emplace_back();
   region = transform::simplify(transform::specialise(std::move(region), lengths));
   region = transform::promote_elements(std::move(region), facts, shown);
   Kernel kernel{.contract = region.fastmath};

@@ -3,7 +3,6 @@
 
 #include <array>
 #include <cstdint>
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -74,7 +73,6 @@ struct Kernel {
   std::string note;       // For the trace: what `fastmath` waived, or empty.
   std::string source;     // Holds no sizes but small ones, so launches share compiled code.
   bool contract = false;  // Whether the device's compiler may fuse multiplications and additions.
-  std::vector<std::string> techniques;  // For `explain`, such as "tiled".
   std::vector<Parameter> parameters;
   int64_t scratch_bytes = 0;
   std::array<Axis, 3> axes;
@@ -90,8 +88,8 @@ struct Kernel {
 };
 
 // `planned` are a launch's facts, and found its iterations independent. Takes up to a millisecond.
-// The `wanted` mapping is used if it fits.
+// The first of the `wanted` mappings that fits is used, if any does.
 Kernel make_kernel(const analysis::Facts& planned, const analysis::Transfers& transfers,
-                   const Target& target, std::optional<Mapping> wanted = {});
+                   const Target& target, std::vector<Mapping> wanted = {});
 
 }  // namespace cyoffload::compile

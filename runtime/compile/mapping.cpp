@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cctype>
+#include <sstream>
 #include <stdexcept>
 
 #include "ir/walk.hpp"
@@ -50,13 +52,7 @@ bool allows_copies(const DeviceRegion& device, int copies) {
                          copies * transform::size_of(device.region.body) <= kLargestJammed);
 }
 
-}  // namespace
-
-std::string Mapping::name() const {
-  return fmt::format("{}:{}", kFamilies[static_cast<int>(kind)].name, size);
-}
-
-Mapping Mapping::named(std::string_view name) {
+Mapping named(std::string_view name) {
   for (const Kind kind : {Threads, Boxes, Tiles, Teams}) {
     const Family& family = kFamilies[static_cast<int>(kind)];
     for (Mapping mapping{kind, family.smallest}; mapping.size <= family.largest;
@@ -65,10 +61,25 @@ Mapping Mapping::named(std::string_view name) {
     }
   }
   throw std::invalid_argument(
-      fmt::format("'{}' names no kind of kernel. Give threads:N or boxes:N up to 8, tiles:N up to "
+      fmt::format("CYOFFLOAD_KERNEL: '{}' names no kind of kernel. Give threads:N or boxes:N up to "
+                  "8, tiles:N up to "
                   "4, or teams:N "
                   "from 2 to 256, where N is a power of two.",
                   name));
+}
+
+}  // namespace
+
+std::string Mapping::name() const {
+  return fmt::format("{}:{}", kFamilies[static_cast<int>(kind)].name, size);
+}
+
+std::vector<Mapping> Mapping::listed(std::string names) {
+  for (char& letter : names) letter = letter == ',' ? ' ' : static_cast<char>(std::tolower(letter));
+  std::vector<Mapping> mappings;
+  std::istringstream words(names);
+  for (std::string name; words >> name;) mappings.push_back(named(name));
+  return mappings;
 }
 
 std::vector<Mapping> rank_mappings(const DeviceRegion& device) {

@@ -24,8 +24,9 @@ struct Mapping {
 
   bool operator==(const Mapping&) const = default;
 
-  std::string name() const;                     // "teams:32"
-  static Mapping named(std::string_view name);  // Throws std::invalid_argument.
+  std::string name() const;  // "teams:32"
+  // From names between commas. Throws std::invalid_argument.
+  static std::vector<Mapping> listed(std::string names);
 };
 
 // The likeliest to be fastest first. Some may not fit, but one does.

@@ -19,11 +19,6 @@ constexpr int64_t kSmallestBorrowed = 64 << 10;  // Less is quicker to copy.
 constexpr int kBorrowedAlignment = 16;
 constexpr int kMostMemoryRetries = 12;
 
-std::optional<compile::Mapping> mapping_from_environment() {
-  const std::string name = device::environment("CYOFFLOAD_KERNEL");
-  return name.empty() ? std::nullopt : std::optional(compile::Mapping::named(name));
-}
-
 std::string obstacle_to(const compile::Kernel& kernel, const device::Info& device) {
   if (!kernel.obstacle.empty()) return kernel.obstacle;
   const int64_t most = device.max_argument_bytes / sizeof(ir::Value);
@@ -134,7 +129,7 @@ struct DeviceLaunch::Prepared {
 
   void start_trials() {
     const auto make = [this](compile::Mapping mapping) {
-      compile::Kernel rival = compile::make_kernel(*facts, transfers, target, mapping);
+      compile::Kernel rival = compile::make_kernel(*facts, transfers, target, {mapping});
       rival.obstacle = obstacle_to(rival, info);
       return rival;
     };
@@ -246,7 +241,8 @@ struct DeviceLaunch::Prepared {
   const device::Info& info;
   const std::shared_ptr<const analysis::Facts> facts;
   const analysis::Transfers transfers;
-  const std::optional<compile::Mapping> wanted = mapping_from_environment();
+  const std::vector<compile::Mapping> wanted =
+      compile::Mapping::listed(device::environment("CYOFFLOAD_KERNEL"));
   const compile::Target target;
   const compile::Kernel kernel;
   const std::string obstacle;
@@ -278,8 +274,9 @@ std::string DeviceLaunch::obstacle() const {
 
 std::string DeviceLaunch::note() const {
   const compile::Kernel& kernel = prepared_->kernel;
-  return prepared_->wanted ? fmt::format("its kernel is {}. {}", kernel.mapping.name(), kernel.note)
-                           : kernel.note;
+  return !prepared_->wanted.empty()
+             ? fmt::format("its kernel is {}. {}", kernel.mapping.name(), kernel.note)
+             : kernel.note;
 }
 
 bool DeviceLaunch::built() const {

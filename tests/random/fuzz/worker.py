@@ -21,8 +21,8 @@ import cyoffload
 from .arguments import Arguments
 
 _SECONDS_FOR_A_CALL = 180
-# Small inputs would get few of these by themselves. One that does not fit is passed over.
-_KERNELS = ("", "threads:2", "threads:4", "boxes:1", "boxes:4", "teams:4", "teams:8", "teams:64")
+# Small inputs would get few of these by themselves. The first that fits is used.
+_KERNELS = ("", "teams:4,boxes:1,threads:2", "boxes:4,teams:8,threads:4", "teams:64,boxes:2")
 
 
 def _outcome(function, arguments):
