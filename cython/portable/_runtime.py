@@ -88,7 +88,3 @@ def __getattr__(name: str) -> Callable[..., NoReturn]:
         raise DeviceError(f"{_CAUSE}\n    {_CURE}")
 
     return refuse
-
-
-def synchronize() -> None:
-    """There is no device to wait for."""
