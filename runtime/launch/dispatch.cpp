@@ -13,8 +13,10 @@ namespace cyoffload::launch {
 namespace {
 
 using schedule::Estimate;
-using schedule::kShortestForGpu;
 using schedule::Step;
+
+// Longer launches feel neither the scheduler, nor, after that, the way into the runtime.
+constexpr double kLongestRoutineLaunch = 5e-4, kLongestPassed = 6e-5;
 
 int32_t how_to_run(const Estimate& way) {
   if (!schedule::is_original(way.place)) return CYOFFLOAD_DONE;
@@ -78,7 +80,8 @@ struct Dispatch {
     while (!execution.finished()) {
       const Step step = plan.next();
       if (execution.done() == 0) report.predicted_seconds = step.estimate.expected;
-      set_precedent(plan.ways(), step.estimate);
+      if (plan.stays_on_host() && step.end == trips && execution.done() == 0)
+        set_precedent(plan.ways(), step.estimate);
       if (step.where == Step::Where::Stock) {
         plan.finish();
         return run_as_stock(step.estimate);
@@ -97,7 +100,7 @@ struct Dispatch {
   int32_t run_as_stock(const Estimate& estimate) {
     report.time_as(estimator, estimate);
     const int32_t how = how_to_run(estimate);
-    if (how == CYOFFLOAD_SERIAL && estimate.expected < kShortestForGpu) return report.too_short();
+    if (how == CYOFFLOAD_SERIAL && estimate.expected < kLongestPassed) return report.too_short();
     return report.original_loop(how, kStock, "the original loop was measured to be faster.");
   }
 
@@ -106,9 +109,9 @@ struct Dispatch {
     if (!precedent.may_set || way.place != ways.best().place) return;
     const double analysis = std::exchange(precedent.analysis_seconds, 0);
     if (analysis > 0 && loaded.keeps_analysing(analysis)) spare_analysis(ways, analysis);
-    if (way.expected >= kShortestForGpu || !ways.settled() || analysis > 0) return;
+    if (way.expected >= kLongestRoutineLaunch || !ways.settled() || analysis > 0) return;
     const int32_t how = how_to_run(way);
-    if (how == CYOFFLOAD_SERIAL) {
+    if (how == CYOFFLOAD_SERIAL && way.expected < kLongestPassed) {
       loaded.grant_pass(estimator.demand().cycles);
       estimator.count(way, kLaunchesInAPass);
     }

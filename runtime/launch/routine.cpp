@@ -12,9 +12,9 @@
 namespace cyoffload::launch {
 namespace {
 
-// Scheduling a launch takes about half a percent of this.
-constexpr double kRoutineSeconds = 3e-4;
-constexpr int kMostLaunches = 512;
+// Scheduling a launch takes a few thousandths of this.
+constexpr double kRoutineSeconds = 1e-3;
+constexpr int kMostLaunches = 1024;
 
 // A launch whose data asks for this much more time than expected ends the routine.
 constexpr double kSurpriseFactor = 4, kSurpriseSeconds = 2e-5;

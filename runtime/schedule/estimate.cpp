@@ -18,11 +18,12 @@ constexpr double kBelievableRatio = 10;
 // The share of a region's time that tries may lose: to learn a place, to see if one that has been
 // faster is so again, and to see if any other has changed.
 constexpr double kLearningShare = 0.05;
-constexpr double kRetryShare = 0.015;
+constexpr double kRetryShare = 0.015, kRetryShareOnHost = 0.005;
 constexpr double kChangeShare = 0.002;
 // A hiccup may be all that made a place lose, so its first trials come sooner: they get this share,
 // and are taken to lose no more than so many launches. Each in vain changes both by the factor.
 constexpr double kFirstTrialShare = 0.1, kFirstTrialLaunches = 10, kBackOff = 3;
+constexpr double kHiccupFactor = 1.3;  // One that lost by less has simply lost.
 
 // As if each size had already run this long, so that short launches settle within a few dozen.
 constexpr double kHeadStartSeconds = 1e-3;
@@ -63,14 +64,17 @@ bool Estimator::tries(const Estimate& estimate, double best, bool on_same_host) 
   const double most_laps = estimate.expected < 2 * best ? Trial::kLaps : 2;
   const double laps = std::clamp(Trial::kLongestSeconds / estimate.expected, 1.0, most_laps);
   double loss = laps * loss_of_a_try(estimate, best);
-  double allowed = on_same_host ? kChangeShare * record.waited : 0;
+  double allowed = kChangeShare * record.waited;
   if (promising(estimate.hoped, best)) {
-    const double patience = std::pow(kBackOff, record.trials);
-    loss = std::min(loss, kFirstTrialLaunches * patience * best);
-    allowed = std::max(allowed, kFirstTrialShare / patience * record.waited);
-    if (!on_same_host || record.samples < 2 ||
-        promising(estimate.modelled * record.best_ratio, best)) {
+    if (record.samples < 3 || estimate.expected > kHiccupFactor * best) {
+      const double patience = std::pow(kBackOff, record.trials);
+      loss = std::min(loss, kFirstTrialLaunches * patience * best);
+      allowed = std::max(allowed, kFirstTrialShare / patience * record.waited);
+    }
+    if (!on_same_host || record.samples < 2) {
       allowed = std::max(allowed, allowance(record));
+    } else if (promising(estimate.modelled * record.best_ratio, best)) {
+      allowed = std::max(allowed, kRetryShareOnHost * record.waited);
     }
   }
   if (loss > allowed) return false;
@@ -81,7 +85,8 @@ bool Estimator::tries(const Estimate& estimate, double best, bool on_same_host) 
 Estimate Estimator::at(Place place, double modelled, double guess, double doubt) const {
   const Forecast record = experience_->forecast(place, size_);
   const double expected = record.informed ? modelled * record.ratio : guess;
-  double hoped = record.informed ? modelled * record.best_ratio : guess;
+  double hoped =
+      record.informed ? modelled * std::min(record.best_ratio, record.nearby_ratio) : guess;
   if (record.samples < 2) hoped /= doubt;
   return {place, modelled, expected, hoped, record};
 }

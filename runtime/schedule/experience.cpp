@@ -11,6 +11,9 @@ namespace {
 
 // Further off, other costs dominate, and the ratio says little.
 constexpr int kFurthestSize = 4;
+constexpr int kNearbySizes = 2;
+
+constexpr double kNewsFactor = 1.25, kWeightOfLatest = 0.25;
 
 }  // namespace
 
@@ -21,11 +24,22 @@ Place device_place(const device::Info& info) {
 
 int size_class(const Demand& demand) { return std::ilogb(std::clamp(demand.cycles, 1.0, 1e30)); }
 
-// One slow launch is noise; two in three are news.
-double Experience::Timing::typical() const {
+// One slow launch is noise; two in three are news. Small changes are averaged, so that noise does
+// not decide between places that are close.
+void Experience::Timing::add(double ratio) {
+  latest = {ratio, latest[0], latest[1]};
+  best = std::min(best, ratio);
+  worst = std::max(worst, ratio);
   const auto [a, b, c] = latest;
-  if (samples < 3) return samples == 1 ? a : std::min(a, b);
-  return std::clamp(c, std::min(a, b), std::max(a, b));
+  const double median = std::clamp(c, std::min(a, b), std::max(a, b));
+  if (samples < 2) {
+    typical = samples == 0 ? a : std::min(a, b);
+  } else if (samples == 2 || median > kNewsFactor * typical || kNewsFactor * median < typical) {
+    typical = median;
+  } else {
+    typical += kWeightOfLatest * (median - typical);
+  }
+  samples = std::min(samples + 1, 3);
 }
 
 const Experience::Timing* Experience::find(Place place, int size) const {
@@ -54,9 +68,13 @@ Forecast Experience::forecast(Place place, int size) const {
     if (!timing) timing = find(place, size - distance);
   }
   if (timing) {
-    forecast.ratio = timing->typical();
+    forecast.ratio = forecast.nearby_ratio = timing->typical;
     forecast.best_ratio = timing->best;
     forecast.informed = true;
+    for (int near = size - kNearbySizes; near <= size + kNearbySizes; ++near) {
+      if (const Timing* other = find(place, near))
+        forecast.nearby_ratio = std::min(forecast.nearby_ratio, other->typical);
+    }
   }
   return forecast;
 }
@@ -75,12 +93,10 @@ double Experience::learn(Place place, int size, double ratio, double seconds) {
   // What was measured long ago must not outvote a fresh try that went well.
   const bool stale = entry.clock - timing->tried_at > 10 * seconds;
   if (stale && timing->samples > 0) timing->latest[0] = std::min(timing->latest[0], ratio);
-  timing->latest = {ratio, timing->latest[0], timing->latest[1]};
-  timing->best = std::min(timing->best, ratio);
-  timing->worst = std::max(timing->worst, ratio);
   timing->tried_at = entry.clock;
-  if (timing->samples == 3) return 0;
-  return ++timing->samples > 1 ? timing->typical() : 0;
+  const bool settling = timing->samples == 1 || timing->samples == 2;
+  timing->add(ratio);
+  return settling ? timing->typical : 0;
 }
 
 void Experience::SizeClass::count_lap(Timing& timing, double seconds) {

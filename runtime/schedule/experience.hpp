@@ -40,18 +40,19 @@ struct Trial {
 struct Forecast {
   double ratio = 1;  // Expected time over the model's.
   double best_ratio = 1, worst_ratio = 1;
-  int samples = 0;        // At this size.
-  bool informed = false;  // By this size, or one near it.
-  double waited = 0;      // Seconds that launches of this size have since spent elsewhere.
-  int trials = 0;         // Since it was last the best.
-  Trial trial;            // The one under way at this size, if it has a place.
+  double nearby_ratio = 1;  // The lowest that is typical of a size near this one, or of it.
+  int samples = 0;          // At this size.
+  bool informed = false;    // By this size, or one near it.
+  double waited = 0;        // Seconds that launches of this size have since spent elsewhere.
+  int trials = 0;           // Since it was last the best.
+  Trial trial;              // The one under way at this size, if it has a place.
 };
 
 // One process's accounts for a region. All but the last are seconds.
 struct Ledger {
   double spent = 0;
   double missed = 0;    // What a GPU would have saved since one was last started.
-  double debt = 0;      // Spent on fitting launches to GPUs, and not yet made up for.
+  double fitting = 0;   // Spent on fitting launches to GPUs.
   double launches = 0;  // That a GPU would have helped.
 };
 
@@ -84,13 +85,13 @@ class Experience {
   struct Timing {
     Place place = 0;
     std::array<double, 3> latest{};  // Ratios, the newest first.
-    double best = 0;
+    double typical = 0, best = 0;
     int samples = 0;
     double tried_at = 0;  // On its size class's clock.
     double worst = 0;     // In this process.
     int trials = 0;
 
-    double typical() const;
+    void add(double ratio);
   };
   struct SizeClass {
     double clock = 0;  // Seconds that its launches have taken.

@@ -40,7 +40,7 @@ std::string Experience::to_text() const {
     for (const Timing& timing : entry.timings) {
       rows.push_back({{"size", size},
                       {"place", timing.place},
-                      {"ratio", timing.typical()},
+                      {"ratio", timing.typical},
                       {"best", timing.best},
                       {"samples", timing.samples},
                       {"waited", entry.clock - timing.tried_at}});
@@ -57,8 +57,12 @@ void Experience::recall(std::string_view text) try {
     const auto lock = lock_books();
     if (ratio <= 0 || best <= 0 || find(place, size)) continue;
     SizeClass& entry = sizes_[size];
-    entry.timings.push_back(
-        {place, {ratio, ratio, ratio}, best, std::clamp(samples, 1, 3), entry.clock - waited});
+    entry.timings.push_back({place,
+                             {ratio, ratio, ratio},
+                             ratio,
+                             best,
+                             std::clamp(samples, 1, 3),
+                             entry.clock - waited});
   }
 } catch (const nlohmann::json::exception&) {
   // History only saves time.

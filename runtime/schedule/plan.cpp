@@ -27,7 +27,9 @@ constexpr double kPartSeconds = 0.025;
 // Where it saves less, memory sets the pace, and the lead over stock is smaller than it seems.
 constexpr int kLaunchesBeforeWaiting = 1;
 constexpr double kSavingForWaiting = 0.5;
-constexpr double kShareOfLeadForWaiting = 0.4;  // The lead over stock is only the model's.
+constexpr double kShareOfLeadForWaiting = 0.3;  // The lead over stock is only the model's.
+
+constexpr double kShortestWait = 0.005;  // Shorter ones would bring the GPU hardly any nearer.
 
 // A GPU that lost when it was last measured may only have been busy. One that has not run this
 // loop may be faster than it seems, which costs little to find out once its driver has started.
@@ -58,6 +60,7 @@ Step Plan::next() {
     prospects = consult_gpus();
   }
   saving_ = prospects.saving;
+  stays_on_host_ = !prospects.now && !prospects.host_on_trial && saving_ <= 0;
   if (prospects.now) return *prospects.now;
 
   const int64_t end = end_of_part(prospects);
@@ -78,10 +81,8 @@ void Plan::ran_on_cpu(int64_t end, double seconds) {
 
 void Plan::finish() {
   estimator_.learn(cpu_, done_, cpu_seconds_);
-  if (!gpus_in_play_) return;
-  Experience& experience = estimator_.experience();
-  experience.book(&Ledger::debt, -kFittingShare * cpu_.expected);
   if (saving_ <= 0) return;
+  Experience& experience = estimator_.experience();
   const double share = 1.0 * done_ / estimator_.demand().trips;
   experience.book(&Ledger::missed, as_stock_ ? saving_ : saving_ * share);
   experience.book(&Ledger::launches, 1);
@@ -130,7 +131,8 @@ Plan::Prospects Plan::compare(Gpus& gpus, std::span<const Gpu> listed) const {
     prospects.now = step;
     best = step.estimate.expected;
   }
-  if (prospects.now && done_ == 0 && estimator_.tries(ways_.best(), best)) return {};
+  const Estimate& host = may_try_ways_ ? ways_.most_hopeful() : ways_.best();
+  if (prospects.now && done_ == 0 && estimator_.tries(host, best)) return {.host_on_trial = true};
 
   for (const auto& [step, standing] : options) {
     if (standing.ready) {
@@ -155,9 +157,10 @@ std::optional<Standing> Plan::standing(Gpus& gpus, int index, const Gpu& gpu) co
     const double saving =
         cpu_.expected - estimator_.on_device(gpu.place, gpu.card, fit, cpu_).hoped;
     Experience& experience = estimator_.experience();
-    if (saving <= 0 || experience.ledger().debt > kFittingShare * cpu_.expected)
+    const Ledger ledger = experience.ledger();
+    if (saving <= 0 || ledger.fitting > kFittingShare * (ledger.spent + cpu_.expected))
       return std::nullopt;
-    experience.book(&Ledger::debt, kFittingSeconds);
+    experience.book(&Ledger::fitting, kFittingSeconds);
   }
   return gpus.standing(index);
 }
@@ -177,7 +180,8 @@ double Plan::patience(double saving) const {
   // A few calls should be enough to reach full speed, but not at the price of falling behind stock.
   if (estimator_.experience().ledger().launches < kLaunchesBeforeWaiting) return 0;
   const double lead = cpu_.expected * (estimator_.demand().vector_gain - 1);
-  return std::min(kShareOfLeadForWaiting * lead, 2 * (kStartSeconds + kBuildSeconds));
+  const double seconds = kShareOfLeadForWaiting * lead;
+  return seconds < kShortestWait ? 0 : std::min(seconds, 2 * (kStartSeconds + kBuildSeconds));
 }
 
 // Once a launch has begun, only our code can go on with it.

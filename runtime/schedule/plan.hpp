@@ -29,6 +29,8 @@ class Plan {
   Plan(const Estimator& estimator, Gpus& gpus, bool may_try_ways);
 
   const Ways& ways() const { return ways_; }
+  // Whether the latest step found no GPU that has anything to offer.
+  bool stays_on_host() const { return stays_on_host_; }
 
   Step next();
   void ran_on_cpu(int64_t end, double seconds);
@@ -40,6 +42,7 @@ class Plan {
     std::optional<Step> now;      // A ready GPU that should have them.
     std::optional<int> to_start;  // One that is not ready, and now worth what that costs.
     double saving = 0;            // By the best that is not ready, over a whole launch.
+    bool host_on_trial = false;
   };
 
   Prospects consult_gpus();
@@ -61,7 +64,7 @@ class Plan {
   int64_t done_ = 0;
   double cpu_seconds_ = 0;
   double saving_ = 0;
-  bool gpus_in_play_ = false, as_stock_ = false;
+  bool gpus_in_play_ = false, as_stock_ = false, stays_on_host_ = false;
 };
 
 }  // namespace cyoffload::schedule

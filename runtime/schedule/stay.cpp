@@ -21,7 +21,8 @@ Estimate estimate_on(const Gpu& gpu, double parallelism, const Stay& stay,
     estimate.expected = estimator.experience().calibrated(gpu.place, terms).seconds();
   }
   // It may have been busy every time that it was measured.
-  estimate.hoped = estimate.measured() ? std::min(estimate.hoped, modelled) : estimate.expected;
+  estimate.hoped =
+      estimate.record.informed ? std::min(estimate.hoped, modelled) : estimate.expected;
   return estimate;
 }
 
@@ -54,7 +55,8 @@ Comparison compare(const Stay& stay, const Estimator& estimator, Gpus& gpus) {
     const double parallelism = standing->fit.parallelism;
     const Estimate estimate = estimate_on(listed[index], parallelism, stay, estimator);
     const double saving = best - estimate.expected;
-    if (standing->ready && (saving > 0 || estimate.worth_a_try(best))) {
+    if (standing->ready &&
+        (saving > 0 || (estimate.record.informed && estimator.tries(estimate, best)))) {
       found = {{index, parallelism}};
       best = std::min(best, estimate.expected);
     } else if (!standing->ready && saving > found.choice.saving) {

@@ -15,6 +15,9 @@ constexpr double kLongestWake = 1e-3;
 // A launch on one thread that once took this long may do so again, as its data decides.
 constexpr double kSurpriseSeconds = 5e-3;
 
+// The way to our code and back, which lies outside what is timed.
+constexpr double kUntimedSeconds = 1.5e-7;
+
 // What a process's first launch on threads loses to starting them, spread over a few launches.
 constexpr double kStartingThreadsSeconds = 2e-5;
 
@@ -40,6 +43,9 @@ Ways::Ways(const Estimator& estimator, Which which) {
     }
   }
   guess_from_the_measured(demand);
+  for (Estimate& way : std::span(ways_.data(), count_)) {
+    if (!is_original(way.place)) way.expected += kUntimedSeconds;
+  }
   for (size_t index = 1; index < count_; ++index) {
     const Estimate& way = ways_[index];
     if (!may_lead(way, demand)) continue;
@@ -95,6 +101,11 @@ bool Ways::may_lead(const Estimate& way, const Demand& demand) const {
   }
   if (demand.depends_on_data && !way.measured()) return false;
   return way.expected < kLongestWake || demand.stock_threads == 1;
+}
+
+// Our code on all threads may have lost only to a hiccup.
+const Estimate& Ways::most_hopeful() const {
+  return ways_[0].hoped < best().hoped ? ways_[0] : best();
 }
 
 const Estimate* Ways::original(int threads) const {

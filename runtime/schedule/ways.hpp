@@ -21,6 +21,7 @@ class Ways {
 
   const Estimate& best() const { return ways_[best_]; }
   const Estimate& ours() const { return ways_[best_of_ours_]; }
+  const Estimate& most_hopeful() const;
   // The original loop on that many threads, or null if it may not be chosen.
   const Estimate* original(int threads) const;
 

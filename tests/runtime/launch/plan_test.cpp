@@ -74,7 +74,7 @@ TEST(Plan, AFewCallsReachTheGpuAndNoneFallsBehindStock) {
     work.demand.vector_gain = 5;
     Machine machine({fast_card()});
     EXPECT_LT(machine.launch(work).seconds, 1.05 * work.cpu_seconds);
-    for (int call = 0; call < 3; ++call) {
+    for (int call = 0; call < 4; ++call) {
       EXPECT_LT(machine.launch(work).seconds, work.stock_seconds);
     }
     EXPECT_EQ(machine.launch(work).where, "fast");
@@ -236,6 +236,16 @@ TEST(Plan, ABusyCardIsLeftAndLaterTakenBack) {
   machine.gpus[0].seconds = fast_card().seconds;
   machine.launch_for(20, all_pairs());
   EXPECT_EQ(machine.launch(all_pairs()).where, "fast");
+}
+
+TEST(Plan, AHostThatWasHeldUpTakesItsLoopBack) {
+  const Workload work = scaled(all_pairs(), 0.01);
+  Workload held_up = work;
+  held_up.cpu_seconds *= 30;
+  Machine machine({fast_card(15)});
+  ASSERT_GT(share_at(machine.launch_for(5, held_up), "fast"), 0.7);
+  machine.launch_for(30, work);
+  EXPECT_GT(share_at(machine.launch_for(1, work), "cpu"), 0.9);
 }
 
 TEST(Plan, OneSlowLaunchDoesNotLoseTheCard) {
