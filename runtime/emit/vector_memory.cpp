@@ -4,6 +4,7 @@
 #include "emit/vector_speller.hpp"
 #include "transform/simd/lanes.hpp"
 
+// Copies are spelt `__builtin_memcpy`, because _FORTIFY_SOURCE makes a call of plain `memcpy`.
 namespace cyoffload::emit {
 
 using namespace ir;
@@ -59,7 +60,7 @@ Spelling VectorSpeller::load(const Node& node) const {
   const bool masked = is_masked(node);
   const auto with_body = [&](const Text& body) { return define(node, "load", body, type); };
   if (type.bytes() >= 4) {
-    if (!masked) return with_body("@T r; memcpy(&r, a, sizeof r); return r;");
+    if (!masked) return with_body("@T r; __builtin_memcpy(&r, a, sizeof r); return r;");
     if (avx512()) return with_body("return (@T)@_maskz_loadu_@S(b, a);");
     return with_body(fmt::format("return (@T)@_maskload_@S((const {}*)a, (__m{}i){});",
                                  pointee(type), type.bits() * type.lanes, mask_for(type, "b")));
@@ -79,7 +80,7 @@ Spelling VectorSpeller::load(const Node& node) const {
   const bool by_word = !masked && bytes == 4;
   // GCC 13 crashes if it can fuse the load and the extension with a later blend.
   return with_body(fmt::format("{}@T r = (@T){}({}); __asm__(\"\" : \"+v\"(r)); return r;",
-                               by_word ? "int word; memcpy(&word, a, 4); " : "", extend,
+                               by_word ? "int word; __builtin_memcpy(&word, a, 4); " : "", extend,
                                by_word ? "_mm_cvtsi32_si128(word)" : packed));
 }
 
@@ -156,15 +157,16 @@ Spelling VectorSpeller::store(const Node& node) const {
     return with_body(fmt::format("@_mask_cvtepi32_storeu_epi{}(a, {}, (@V)b);", type.bits(),
                                  masked ? "c" : "(1 << @N) - 1"));
   }
-  if (!masked && type.bytes() >= 4) return with_body("memcpy(a, &b, sizeof b);");
+  if (!masked && type.bytes() >= 4) return with_body("__builtin_memcpy(a, &b, sizeof b);");
   if (!masked) {
     const Text order = of_lanes(type, [&](int k) {
       return type.bytes() == 1 ? "0x0c080400" : k % 2 == 0 ? "0x05040100" : "0x0d0c0908";
     });
-    return with_body(fmt::format(
-        "const @T order = {}, r = (@T)@_shuffle_epi8((@V)b, (@V)order);\n"
-        "  for (int k = 0; k < @N; k += 4) memcpy(a + k * @B, (const char*)&r + 4 * k, 4 * @B);",
-        order));
+    return with_body(
+        fmt::format("const @T order = {}, r = (@T)@_shuffle_epi8((@V)b, (@V)order);\n"
+                    "  for (int k = 0; k < @N; k += 4) __builtin_memcpy(a + k * @B, (const "
+                    "char*)&r + 4 * k, 4 * @B);",
+                    order));
   }
   if (avx512()) return with_body("@_mask_storeu_@S(a, c, (@V)b);");
   const Expr address = parameter(node, 0), value = parameter(node, 1), mask = parameter(node, 2);
@@ -175,7 +177,7 @@ Spelling VectorSpeller::store(const Node& node) const {
   }
   // Some processors take far longer over a masked store.
   return with_body(
-      fmt::format("if ({} == (1 << @N) - 1) memcpy(a, &b, sizeof b);\n"
+      fmt::format("if ({} == (1 << @N) - 1) __builtin_memcpy(a, &b, sizeof b);\n"
                   "  else @_maskstore_@S(({}*)a, (__m{}i){}, (@V)b);",
                   print(lanes::bits(mask), needs), pointee(type), type.bits() * type.lanes,
                   mask_for(type, "c")));
