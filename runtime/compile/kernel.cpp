@@ -148,7 +148,7 @@ Value from_device(Type type, Value value) {
 }
 
 Kernel make_kernel(const Facts& planned, const analysis::Transfers& transfers, const Target& target,
-                   std::vector<Mapping> wanted) {
+                   const std::vector<Mapping>& wanted) {
   if (!transfers.obstacle.empty()) return {.obstacle = transfers.obstacle};
   if (auto obstacle = gpu_obstacle(*planned.region); !obstacle.reason.empty())
     return {.obstacle = obstacle.reason};
@@ -158,7 +158,6 @@ Kernel make_kernel(const Facts& planned, const analysis::Transfers& transfers, c
   Region region = transform::speculate(*facts.region, facts, shown);
   const auto lengths =
       target.specialise ? small_lengths(region, facts) : std::map<VarId, int64_t>();
-  if (!target.specialise) wanted.emplace_back();
   region = transform::simplify(transform::specialise(std::move(region), lengths));
   region = transform::promote_elements(std::move(region), facts, shown);
   Kernel kernel{.contract = region.fastmath};

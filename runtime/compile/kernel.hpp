@@ -90,6 +90,6 @@ struct Kernel {
 // `planned` are a launch's facts, and found its iterations independent. Takes up to a millisecond.
 // The first of the `wanted` mappings that fits is used, if any does.
 Kernel make_kernel(const analysis::Facts& planned, const analysis::Transfers& transfers,
-                   const Target& target, std::vector<Mapping> wanted = {});
+                   const Target& target, const std::vector<Mapping>& wanted = {});
 
 }  // namespace cyoffload::compile

@@ -53,7 +53,7 @@ bool allows_copies(const DeviceRegion& device, int copies) {
 }
 
 Mapping named(std::string_view name) {
-  for (const Kind kind : {Threads, Boxes, Tiles, Teams}) {
+  for (const Mapping::Kind kind : {Threads, Boxes, Tiles, Teams}) {
     const Family& family = kFamilies[static_cast<int>(kind)];
     for (Mapping mapping{kind, family.smallest}; mapping.size <= family.largest;
          mapping.size *= 2) {
