@@ -57,7 +57,12 @@ def main() -> None:
     compare(1024, 200)
     compare(2**25, 2)
     given = cupy.zeros(1024)
-    row("Sharing a CuPy array", lambda: cyoffload.asarray(given), lambda: cupy.from_dlpack(given), 200)
+    row(
+        "Sharing a CuPy array",
+        lambda: cyoffload.asarray(given),
+        lambda: cupy.from_dlpack(given),
+        200,
+    )
 
 
 if __name__ == "__main__":

@@ -139,8 +139,7 @@ class Queue {
 
   // The other stream is of this device: another library's, or another queue's. The host goes on.
   virtual Stream stream() const = 0;
-  virtual void follow(const Stream& other) = 0;   // Our later commands wait for its earlier ones.
-  virtual void precede(const Stream& other) = 0;  // Its later commands wait for our earlier ones.
+  virtual void follow(const Stream& other) = 0;  // Our later commands wait for its earlier ones.
 
   void upload(const Buffer& to, int64_t offset, const char* from, int64_t bytes) {
     copy({&to, offset}, {.host = from}, bytes, 1);

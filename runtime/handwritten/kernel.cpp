@@ -56,17 +56,6 @@ Kernel::Kernel(array::Recipes& recipes, std::string source, std::string name,
   }
 }
 
-// CUDA does not promise to keep the code of a running kernel.
-Kernel::~Kernel() {
-  for (const auto& [member, built] : built_) {
-    try {
-      if (kind_ == Pin::Kind::Cuda) launch::DeviceAccess(*member).wait();
-    } catch (const device::Error&) {
-      // Whoever uses the results is told.
-    }
-  }
-}
-
 const device::Limits& Kernel::limits(const std::string& device) {
   return built_for(choose(device, {})).program->limits();
 }

@@ -18,8 +18,6 @@ class Kernel {
   // `language` is "opencl" or "cuda", in any case.
   Kernel(array::Recipes& recipes, std::string source, std::string name, std::string_view language,
          bool contract);
-  Kernel(const Kernel&) = delete;
-  ~Kernel();
 
   std::string language() const { return schedule::to_text({kind_}); }
 

@@ -18,7 +18,8 @@ constexpr int64_t kWidestLoad = 16;  // CUDA aligns no type to more, unless it i
 constexpr void* kNullPointer = nullptr;
 
 const char* first_item(const Argument& argument) {
-  return argument.view.storage ? argument.view.data() : argument.host;
+  const array::View& view = argument.view;
+  return view.storage ? view.storage->origin() + view.layout.offset : argument.host;
 }
 
 bool is_dense(const array::View& view) {
@@ -28,7 +29,9 @@ bool is_dense(const array::View& view) {
 bool are_same(const Argument& a, const Argument& b) {
   if (first_item(a) != first_item(b) || !a.view.storage != !b.view.storage) return false;
   if (is_dense(a.view) && is_dense(b.view)) return a.view.bytes() == b.view.bytes();
-  return a.view == b.view;
+  return a.view.type.itemsize == b.view.type.itemsize &&
+         a.view.layout.shape == b.view.layout.shape &&
+         a.view.layout.strides == b.view.layout.strides;
 }
 
 // Interleaved items, such as two columns of a matrix, are told apart by their common stride.

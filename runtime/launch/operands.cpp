@@ -98,9 +98,7 @@ void Operands::break_streaks() const {
 Lodging Operands::lodging_on(const Member* member) const {
   // Two storages may have been made of overlapping parts of another library's array.
   const auto addresses = [](const Operand& operand) {
-    const Storage& storage = *operand.storage;
-    if (!storage.shared() || storage.device()->info().kind != "cuda") return Span{};
-    const auto first = reinterpret_cast<intptr_t>(storage.buffer().handle());
+    const auto first = reinterpret_cast<intptr_t>(operand.storage->origin());
     return Span{first + operand.span.begin, first + operand.span.end};
   };
   const auto must_visit = [&](const Operand& operand) {

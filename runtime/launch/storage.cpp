@@ -76,6 +76,11 @@ const device::Buffer& Storage::share(Member& member, device::Stream partner) {
   return buffer();
 }
 
+const char* Storage::origin() const {
+  const bool has_address = foreign_ && device()->info().kind == "cuda";
+  return has_address ? static_cast<const char*>(foreign_->handle()) : host();
+}
+
 memory::Workspace& Storage::workspace() const { return device()->runner.workspace(); }
 
 bool Storage::is_held(Span span, Use use) const {

@@ -69,6 +69,8 @@ class Storage : public std::enable_shared_from_this<Storage> {
   // it follows what was queued earlier on `partner`, which must outlive it.
   const device::Buffer& share(Member& member, device::Stream partner = {});
   bool shared() const { return shared_; }
+  // Byte 0, for telling overlaps: another library may have given the same CUDA memory twice.
+  const char* origin() const;
 
   // All that has crossed so far, by launches or not.
   int64_t bytes_to_device() const { return sent_; }

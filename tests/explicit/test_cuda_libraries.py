@@ -5,8 +5,10 @@ import os
 import subprocess
 import sys
 import weakref
+from pathlib import Path
 
 import numpy as np
+import oracle
 import pytest
 from dialects import kernel_for
 from numpy.testing import assert_array_equal
@@ -170,6 +172,22 @@ def test_kernels_take_their_arrays_and_share_variables(cupy):
     add(cupy.arange(8, dtype=np.float16))
     get(out)
     assert out.item() == 28
+
+
+def test_compiled_loops_run_in_their_memory_even_if_it_overlaps(cupy):
+    source = Path(__file__).parents[1] / "array/stepping.pyx"
+    blend = oracle.load(oracle.compile_module(source, offload=True)).blend
+    expected = np.arange(2000.0 * 64).reshape(2000, 64)
+    theirs = cupy.asarray(expected)
+    upper, lower = cyoffload.asarray(theirs[:-1]), cyoffload.asarray(theirs[1:])
+    with cyoffload.trace() as trace:
+        blend(upper[:999], lower[1000:])
+    [launch] = trace.launches
+    assert (launch.device, launch.bytes_to_device, launch.bytes_to_host) == ("cuda:0", 0, 0)
+    expected[1001:] = 0.5 * (expected[1001:] + expected[:999]) + 1
+    blend(upper, lower)
+    expected[1:] = 0.5 * (expected[1:] + expected[:-1]) + 1
+    assert_array_equal(theirs.get(), expected)
 
 
 def test_torch(torch):

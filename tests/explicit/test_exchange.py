@@ -50,10 +50,11 @@ def test_a_pyopencl_array_is_shared(opencl, queue):
     assert_array_equal(theirs.get(), np.r_[0:64, 65:129])
     overwrite(theirs, 7)
     ours[1] = 9
-    assert theirs.get()[64:67].tolist() == [7, 9, 7]
+    ours[2:] += cyoffload.asarray(np.ones(62, np.int32), opencl)
+    assert theirs.get()[64:67].tolist() == [7, 9, 8]
     del theirs
     gc.collect()
-    assert_array_equal(ours[:3], [7, 9, 7])
+    assert_array_equal(ours[:3], [7, 9, 8])
 
 
 def test_pyopencl_shares_an_array_and_outlives_it(opencl, queue):

@@ -67,6 +67,7 @@ struct RowCopy {
   X(retain_primary_context, cuDevicePrimaryCtxRetain, Context*, int)                              \
   X(push_context, cuCtxPushCurrent_v2, Context)                                                   \
   X(pop_context, cuCtxPopCurrent_v2, Context*)                                                    \
+  X(synchronize, cuCtxSynchronize, void)                                                          \
   X(current_context, cuCtxGetCurrent, Context*)                                                   \
   X(stream_context, cuStreamGetCtx, StreamHandle, Context*)                                       \
   X(allocate, cuMemAlloc_v2, Address*, size_t)                                                    \

@@ -5,7 +5,11 @@
 
 namespace cyoffload::device::cuda {
 
-using LoadedModule = Owned<Module, &Driver::unload_module>;
+// The driver does not promise to keep the code of kernels that are still queued.
+struct LoadedModule : Owned<Module, &Driver::unload_module> {
+  using Owned::Owned;
+  ~LoadedModule() { session.release(&Driver::synchronize); }
+};
 
 std::shared_ptr<const LoadedModule> load(const Session& session, const std::string& binary);
 bool has_kernel(const LoadedModule& module, const std::string& symbol);

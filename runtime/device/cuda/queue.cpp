@@ -48,14 +48,6 @@ struct CudaTiming final : Timing {
   Mark start, end;
 };
 
-// An event is recorded in its stream's context, and a stream of any context may wait for it.
-void order(const Session& earlier, void* first, const Session& later, void* second) {
-  const Mark mark(earlier, kUntimedEvent);
-  mark.record(static_cast<StreamHandle>(first));
-  later.call("order two streams", &Driver::wait_for_event, static_cast<StreamHandle>(second),
-             mark.handle, 0);
-}
-
 class CudaQueue final : public Queue, Owned<StreamHandle, &Driver::destroy_stream> {
  public:
   explicit CudaQueue(const Session& session) : Owned(session) {
@@ -115,28 +107,27 @@ class CudaQueue final : public Queue, Owned<StreamHandle, &Driver::destroy_strea
 
   Stream stream() const override { return {handle}; }
 
-  void follow(const Stream& other) override {
-    in_contexts_of(other, [&](const Session& its) { order(its, other.handle, session, handle); });
-  }
-
-  void precede(const Stream& other) override {
-    in_contexts_of(other, [&](const Session& its) { order(session, handle, its, other.handle); });
-  }
-
- private:
   // Each context has default streams of its own, and PyCUDA's context is not the primary one.
-  void in_contexts_of(const Stream& other, const auto& action) const {
+  void follow(const Stream& other) override {
     if (other.handle == handle) return;
     require_drivers();
     const Driver& driver = session.driver();
-    const bool is_default = std::bit_cast<uintptr_t>(other.handle) <= kLastDefaultStream;
+    const auto stream = static_cast<StreamHandle>(other.handle);
+    const bool is_default = std::bit_cast<uintptr_t>(stream) <= kLastDefaultStream;
     Context context = nullptr;
-    driver.check(is_default
-                     ? driver.current_context(&context)
-                     : driver.stream_context(static_cast<StreamHandle>(other.handle), &context),
-                 "find a stream's context");
-    if (context && context != session.context()) action(session.within(context));
-    if (is_default || context == session.context()) action(session);
+    driver.check(
+        is_default ? driver.current_context(&context) : driver.stream_context(stream, &context),
+        "find a stream's context");
+    if (context && context != session.context()) follow_in(session.within(context), stream);
+    if (is_default || context == session.context()) follow_in(session, stream);
+  }
+
+ private:
+  // An event is recorded in its stream's context, and a stream of any context may wait for it.
+  void follow_in(const Session& owner, StreamHandle stream) {
+    const Mark mark(owner, kUntimedEvent);
+    mark.record(stream);
+    session.call("order two streams", &Driver::wait_for_event, handle, mark.handle, 0);
   }
 
   void copy_run(const RowCopy::End& to, const RowCopy::End& from, int64_t bytes) {

@@ -31,9 +31,9 @@ class Session {
     driver_->check(attempt(function, arguments...), action);
   }
 
-  template <class Member, class Handle>
-  void release(Member function, Handle handle) const {
-    if (drivers_usable()) in_context(function, handle);
+  template <class Member, class... Handle>
+  void release(Member function, Handle... handle) const {
+    if (drivers_usable()) in_context(function, handle...);
   }
 
  private:

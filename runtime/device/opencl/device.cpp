@@ -40,6 +40,12 @@ class OpenClPinned final : public Pinned {
   void* data_;
 };
 
+// The device with no context yet, which may still become another library's.
+struct Found {
+  explicit Found(const Card& card) : device(find_device(card)) {}
+  cl_device_id device;
+};
+
 class OpenClDevice final : public Device {
  public:
   OpenClDevice(const Card& card, KernelCache cache)
@@ -76,11 +82,12 @@ class OpenClDevice final : public Device {
   }
 
   std::optional<Stream> recognise(void*, void* stream) override {
-    const DriverWork work;
+    require_drivers();
     const auto queue = static_cast<cl_command_queue>(stream);
     const auto device = queue_value<cl_device_id>(queue, CL_QUEUE_DEVICE);
     // The name comes first, so that no other vendor's driver is started.
-    if (device_text(device, CL_DEVICE_NAME) != info().description || device != find_device(card_))
+    if (device_text(device, CL_DEVICE_NAME) != info().description ||
+        device != found_.get(card_).device)
       return std::nullopt;
     check(api_of(queue).clRetainCommandQueue(queue), "share a queue");
     return Stream{queue, QueueHandle(queue)};
@@ -101,6 +108,7 @@ class OpenClDevice final : public Device {
 
   Card card_;
   KernelCache cache_;
+  Lazy<Found> found_;
   Lazy<Session> session_;
 };
 

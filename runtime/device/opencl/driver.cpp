@@ -55,9 +55,12 @@ void check(cl_int result, const char* action) {
   const bool no_memory = result == CL_MEM_OBJECT_ALLOCATION_FAILURE ||
                          result == CL_OUT_OF_RESOURCES || result == CL_OUT_OF_HOST_MEMORY ||
                          result == CL_INVALID_BUFFER_SIZE;
+  // Drivers give that one for too many registers, and NVIDIA's for a kernel's stray access.
+  const char* cause = result == CL_OUT_OF_RESOURCES ? "out of resources, or a kernel crashed"
+                      : no_memory                   ? "out of memory"
+                                                    : "the call failed";
   throw Error(no_memory ? Fault::NoMemory : Fault::Failed,
-              fmt::format("OpenCL cannot {}: {} (error {}).", action,
-                          no_memory ? "out of memory" : "the call failed", result));
+              fmt::format("OpenCL cannot {}: {} (error {}).", action, cause, result));
 }
 
 std::vector<cl_platform_id> platforms_of(const std::string& library) {

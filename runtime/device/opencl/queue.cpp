@@ -108,12 +108,16 @@ class OpenClQueue final : public Queue {
 
   Stream stream() const override { return {queue_.get()}; }
 
-  void follow(const Stream& other) override {
-    order(static_cast<cl_command_queue>(other.handle), queue_.get());
-  }
-
-  void precede(const Stream& other) override {
-    order(queue_.get(), static_cast<cl_command_queue>(other.handle));
+  // The other queue is flushed, or this one could wait for ever.
+  void follow(const Stream& stream) override {
+    const auto other = static_cast<cl_command_queue>(stream.handle);
+    if (!other || other == queue_.get()) return;
+    const auto turn = take_turn();
+    cl_event marker = nullptr;
+    check(api_.clEnqueueMarkerWithWaitList(other, 0, nullptr, &marker), "mark a queue");
+    const EventHandle owner(marker);
+    check(api_.clFlush(other), "mark a queue");
+    check(api_.clEnqueueBarrierWithWaitList(queue_.get(), 1, &marker, nullptr), "order two queues");
   }
 
  private:
@@ -200,17 +204,6 @@ class OpenClQueue final : public Queue {
     return argument.value || argument.local
                ? api_.clSetKernelArg(kernel, index, argument.bytes, argument.value)
                : api_.clSetKernelArg(kernel, index, sizeof argument.scalar, &argument.scalar);
-  }
-
-  // The first queue is flushed, or the second could wait for ever.
-  void order(cl_command_queue first, cl_command_queue second) {
-    if (first == second || !first || !second) return;
-    const auto turn = take_turn();
-    cl_event marker = nullptr;
-    check(api_.clEnqueueMarkerWithWaitList(first, 0, nullptr, &marker), "mark a queue");
-    const EventHandle owner(marker);
-    check(api_.clFlush(first), "mark a queue");
-    check(api_.clEnqueueBarrierWithWaitList(second, 1, &marker, nullptr), "order two queues");
   }
 
   const Api& api_;

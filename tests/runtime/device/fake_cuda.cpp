@@ -107,5 +107,6 @@ int cuEventDestroy_v2(void* event) { return release(event); }
 int cuEventRecord() { return require_context(); }
 int cuEventElapsedTime(float* milliseconds, void*, void*) { return give(milliseconds, 1.0F); }
 int cuStreamGetCtx(void*, void** context) { return give<void*>(context, &primary_context); }
+int cuCtxSynchronize() { return require_context(); }
 int cuStreamWaitEvent() { return require_context(); }
 }

@@ -164,7 +164,6 @@ class FaultyDevice final : public device::Device {
 
     device::Stream stream() const override { return real->stream(); }
     void follow(const device::Stream& other) override { real->follow(other); }
-    void precede(const device::Stream& other) override { real->precede(other); }
 
     FaultyDevice& owner;
     std::unique_ptr<Queue> real;

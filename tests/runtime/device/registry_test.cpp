@@ -185,6 +185,27 @@ TEST_F(FakeCard, CompilesOnceAndContractsOnlyIfAsked) {
   EXPECT_CONTAINS(error.what(), "undeclared");
 }
 
+TEST_F(FakeCard, AHandwrittenKernelIsDescribedAlsoFromTheCache) {
+  const Source scale{.text = R"(struct Pair { int a; double b; };
+      template <class T> __global__ void scale(const T* from, uint2* to, Pair pair, void*) {})",
+                     .entry = "scale<float>",
+                     .handwritten = true};
+  using enum Parameter::Passing;
+  const std::vector<std::pair<Parameter::Passing, ItemType>> expected = {
+      {ConstPointer, {Category::Float, 4}},
+      {Pointer, {Category::Unsigned, 4, 2}},
+      {Value, {Category::Struct, 16}},
+      {Pointer, {}}};
+  for (int turn = 0; turn < 2; ++turn) {
+    const std::unique_ptr<Program> program = card->build(scale);
+    std::decay_t<decltype(expected)> found;
+    for (const Parameter& parameter : program->signature()->parameters)
+      found.emplace_back(parameter.passing, parameter.item);
+    EXPECT_EQ(found, expected);
+    EXPECT_EQ(files_in(settings.cache / "kernels").size(), 1);
+  }
+}
+
 TEST_F(FakeCard, AForkedChildCallsNoDriver) {
   std::unique_ptr<Buffer> buffer = card->allocate(8);
   const auto child = [&] {
