@@ -5,9 +5,12 @@ import functools
 import cyoffload
 
 PRELUDES = {
-    "opencl": "#define KERNEL kernel\n#define ID(axis, letter) get_global_id(axis)\n",
+    "opencl": (
+        "#define KERNEL kernel\n#define GLOBAL global\n"
+        "#define ID(axis, letter) get_global_id(axis)\n"
+    ),
     "cuda": (
-        '#define KERNEL extern "C" __global__\n#define global\n'
+        '#define KERNEL extern "C" __global__\n#define GLOBAL\n'
         "#define ID(axis, letter) (blockIdx.letter * blockDim.letter + threadIdx.letter)\n"
     ),
 }
@@ -15,14 +18,14 @@ SOURCE = """
 typedef float real;
 typedef struct { int count; double weight; } Pair;
 
-KERNEL void axpy(global const float* x, global float* y, real alpha, short offset) {
+KERNEL void axpy(GLOBAL const float* x, GLOBAL float* y, real alpha, short offset) {
     y[ID(0, x)] += alpha * x[ID(0, x)] + offset;
 }
-KERNEL void weigh(global Pair* pairs, Pair factor, float2 shift) {
+KERNEL void weigh(GLOBAL Pair* pairs, Pair factor, float2 shift) {
     pairs[ID(0, x)].count += factor.count;
     pairs[ID(0, x)].weight = pairs[ID(0, x)].weight * factor.weight + shift.x - shift.y;
 }
-KERNEL void count(global int* cells, int width, int height) {
+KERNEL void count(GLOBAL int* cells, int width, int height) {
     cells[(ID(2, z) * height + ID(1, y)) * width + ID(0, x)] += 1;
 }
 """

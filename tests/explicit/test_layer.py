@@ -9,7 +9,7 @@ import cyoffload
 
 ADD = """
 struct Range { int first, step; };
-KERNEL void add(global double* a, float scale, struct Range terms, int turn) {
+KERNEL void add(GLOBAL double* a, float scale, struct Range terms, int turn) {
     a[ID(0, x)] = a[ID(0, x)] * scale + terms.first + terms.step * turn;
 }
 """

@@ -2,12 +2,30 @@
 
 #include <fmt/format.h>
 
+#include <charconv>
+
 #include "device/opencl/describe.hpp"
 #include "device/opencl/program.hpp"
 #include "device/opencl/queue.hpp"
 
 namespace cyoffload::device::opencl {
 namespace {
+
+constexpr int kPreludeLines = 2;
+
+// NVIDIA's compiler ignores `#line` in its log.
+std::string renumbered(std::string log) {
+  constexpr std::string_view kPlace = "<kernel>:";
+  for (size_t at = 0; (at = log.find(kPlace, at)) != std::string::npos; ++at) {
+    int line = 0;
+    const char* const start = log.data() + at;
+    const char* const end =
+        std::from_chars(start + kPlace.size(), log.data() + log.size(), line).ptr;
+    if (line > kPreludeLines)
+      log.replace(at, end - start, fmt::format("kernel.cl:{}", line - kPreludeLines));
+  }
+  return log;
+}
 
 class Builder {
  public:
@@ -38,7 +56,8 @@ class Builder {
         session_.api.clGetProgramBuildInfo(program.get(), session_.device, CL_PROGRAM_BUILD_LOG,
                                            size, to, needed);
       });
-      throw Error(Fault::Build, fmt::format("the OpenCL compiler refused the kernel:\n{}", log));
+      throw Error(Fault::Build, "the OpenCL compiler refused the kernel:\n" +
+                                    (source_.handwritten ? renumbered(log) : log));
     }
     check(result, "build a kernel");
     return program;
