@@ -107,7 +107,7 @@ class Sweep:
     def cases(self, name: str) -> list[Case]:
         options = self.options
         largest = min(WORKLOADS[name].large * options.largest, options.most)
-        steps = max(1, round(math.log(largest / 100, options.step)))
+        steps = max(int(largest > 100), round(math.log(largest / 100, options.step)))
         counts = [
             10,
             100,

@@ -17,6 +17,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr int64_t kSurveyNanoseconds = 1'000'000'000;
+constexpr auto kTimeToLook = 15ms;
 
 // Tells a worker when other threads want its core, so that it only adds to the queue for it.
 class Contention {
@@ -181,6 +182,27 @@ void Crew::sleep(int worker, uint32_t seen) {
   asleep = 0;
 }
 
+// If each worker went on testing for a free core, together they would still take much of one. So
+// while one finds none, and until it has looked again, the last of them do not look at all.
+void Crew::dismiss_one(Clock::duration rest) {
+  const auto now = Clock::now();
+  if (now > dismissed_until_.load()) admitted_ = hired_.load();
+  if (admitted_ > 1) --admitted_;
+  dismissed_until_ = std::max(dismissed_until_.load(), now + 2 * rest + kTimeToLook);
+}
+
+// Returns for how long.
+Clock::duration Crew::keep_out(int worker) {
+  Clock::duration total{};
+  while (worker > 0 && worker >= admitted_ && !stopping_) {
+    const auto left = dismissed_until_.load() - Clock::now();
+    if (left.count() <= 0) break;
+    std::this_thread::sleep_for(left);
+    total += left;
+  }
+  return total;
+}
+
 void Crew::serve(int worker) {
   pthread_setname_np(pthread_self(), "cyoffload");
   Contention contention;
@@ -188,7 +210,11 @@ void Crew::serve(int worker) {
     bool worked = false;
     for (Offer& offer : offers_) worked |= try_offer(offer, worker);
     if (const auto rest = contention.rest(); rest.count() > 0) {
+      dismiss_one(rest);
       std::this_thread::sleep_for(rest);
+      contention.slept(keep_out(worker));
+    } else if (const auto away = keep_out(worker); away.count() > 0) {
+      contention.slept(away);
     } else if (!worked || !spin_until([&] { return news_ != seen; })) {
       const auto start = Clock::now();
       sleep(worker, seen);

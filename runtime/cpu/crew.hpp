@@ -64,12 +64,16 @@ class Crew {
   void wake_for(const Offer& offer);
   void sleep(int worker, uint32_t seen);
   void close(Offer& offer);
+  void dismiss_one(Clock::duration rest);
+  Clock::duration keep_out(int worker);
 
   alignas(64) std::atomic<uint32_t> news_ = 0;  // Changes when there may be a seat to take.
   std::atomic<bool> stopping_ = false;
   alignas(64) std::atomic<int> busy_ = 0;
   alignas(64) std::atomic<int> seats_offered_ = 0;
   std::atomic<int> hired_ = 0;
+  std::atomic<int> admitted_ = CPU_SETSIZE;  // Workers, until the time below.
+  std::atomic<Clock::time_point> dismissed_until_{};
   std::atomic<int> capacity_ = 1;
   std::atomic<int64_t> next_survey_ = 0;  // On the coarse clock.
   std::array<Offer, 8> offers_;
