@@ -1,7 +1,7 @@
 # cython: language_level=3
 """The binding to the C++ runtime. It converts values and holds no logic."""
 
-from cpython.exc cimport PyErr_Clear
+from cpython.exc cimport PyErr_Clear, PyErr_SetObject
 from cpython.pycapsule cimport PyCapsule_New
 from libc.stdint cimport int64_t
 from libcpp.string cimport string
@@ -145,9 +145,28 @@ def _shut_down():
         runtime().shut_down()
 
 
-cdef int raise_device_error(const char* message) except -1 with gil:
-    PyErr_Clear()  # It outranks an error that was on its way out.
-    raise DeviceError(message.decode("utf-8", "replace"))
+cdef extern from "<unistd.h>" nogil:
+    """
+    // For a callback that takes the GIL. An interpreter that is exiting ends a daemon thread there
+    // by unwinding its stack, which would abort in the runtime. The thread waits here instead.
+    struct Callback {
+      bool returned = false;
+      ~Callback() {
+        while (!returned && !Py_IsInitialized()) pause();
+      }
+    };
+    """
+    cdef cppclass Callback:
+        bint returned
+
+
+cdef int raise_device_error(const char* message) except -1 nogil:
+    cdef Callback callback
+    with gil:
+        PyErr_Clear()  # It outranks an error that was on its way out.
+        PyErr_SetObject(DeviceError, message.decode("utf-8", "replace"))
+    callback.returned = True
+    return -1
 
 
 cdef object start_runtime():

@@ -14,6 +14,7 @@ namespace {
 std::atomic<bool> forked{false};
 std::atomic<bool> exiting{false};
 std::atomic<int> work_in_flight{0};
+thread_local bool runs_exit_handlers = false;  // The user's, which may still want an Array's data.
 thread_local int own_work = 0;  // A compiler may itself call `exit`.
 
 void watch_forks() {
@@ -29,21 +30,30 @@ void end_work() {
   work_in_flight.notify_all();
 }
 
-}  // namespace
-
-bool drivers_usable() { return !forked && !exiting; }
-
-void require_drivers() {
+[[noreturn]] void refuse() {
   if (forked) {
     throw Error(Fault::Lost,
                 "this process was forked after a GPU driver had started.\n"
                 "Start workers with the 'spawn' or 'forkserver' method.");
   }
-  if (exiting) throw Error(Fault::Lost, "the process is exiting.");
+  throw Error(Fault::Lost, "the process is exiting.");
+}
+
+void before_drivers_unload() {
+  shut_down();
+  runs_exit_handlers = false;
+}
+
+}  // namespace
+
+bool drivers_usable() { return !forked && !exiting; }
+
+void require_drivers() {
+  if (forked || (exiting && !runs_exit_handlers)) refuse();
 }
 
 void shut_down() {
-  exiting = true;
+  exiting = runs_exit_handlers = true;
   for (int count; (count = work_in_flight) > own_work;) work_in_flight.wait(count);
 }
 
@@ -56,13 +66,13 @@ DriverWork::DriverWork() {
   ++work_in_flight;
   if (!drivers_usable()) {
     end_work();
-    require_drivers();
+    refuse();
   }
 }
 
 DriverWork::~DriverWork() {
   // Exit handlers run newest first, so this one precedes any that the driver has just added.
-  std::atexit(shut_down);
+  std::atexit(before_drivers_unload);
   end_work();
 }
 

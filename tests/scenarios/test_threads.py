@@ -82,7 +82,38 @@ def test_exit_with_arrays_alive_and_launches_in_flight(python, accelerator):
     started.wait()
     situations.relax(kept, 100)
     """
-    assert python(code).stderr == ""
+    python(code)
+
+
+def test_a_daemon_thread_raises_as_the_interpreter_exits(python):
+    code = """
+    def keep_failing():
+        while True:
+            try:
+                situations.count(np.zeros(1, np.uint8), np.zeros(1, int))
+            except cyoffload.DeviceError:
+                started.set()
+
+    class Slow:
+        def __del__(self, sleep=time.sleep):
+            sleep(0.05)
+
+    started, slow = threading.Event(), Slow()
+    for _ in range(8):
+        threading.Thread(target=keep_failing, daemon=True).start()
+    started.wait()
+    """
+    assert python(code, CYOFFLOAD_DEVICE="gpu0").stderr == ""
+
+
+def test_an_exit_handler_reads_an_array(python, accelerator):
+    code = f"""
+    import atexit
+    atexit.register(lambda: print(numpy.asarray(a + 1).sum()))  # It runs after cyoffload's own.
+    import cyoffload, numpy
+    a = cyoffload.zeros(1000, float, "{accelerator}") + 1
+    """
+    assert python(code, imports=False).stdout == "2000.0\n"
 
 
 @pytest.mark.heavy

@@ -70,9 +70,11 @@ cdef object in_a_known_form(data):
 
 
 cdef void drop_reference(void* owner) noexcept nogil:
+    cdef Callback callback
     if Py_IsInitialized():
         with gil:
             Py_DECREF(<object><PyObject*>owner)
+    callback.returned = True
 
 
 cdef keep_alive(Foreign& foreign, owner):

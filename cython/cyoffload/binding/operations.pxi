@@ -32,10 +32,18 @@ cdef extern from "api/pxd.hpp" nogil:
     int exchange_pin "cyoffload::api::exchange_pin"(int) except +raise_translated
 
 
-cdef Gufunc find_product(const char* element_name) noexcept with gil:
+cdef Gufunc find_product(const char* element_name) noexcept nogil:
     """NumPy's own loop, which calls whichever BLAS NumPy has, and needs no GIL."""
+    cdef Callback callback
+    with gil:
+        product = numpys_product(element_name.decode())
+    callback.returned = True
+    return product
+
+
+cdef Gufunc numpys_product(str element_name) except *:
     np = numpy()
-    code = np.dtype(element_name.decode()).char
+    code = np.dtype(element_name).char
     return loop_of(np.matmul, np.matmul.types.index(f"{code}{code}->{code}"))
 
 
