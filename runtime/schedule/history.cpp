@@ -15,11 +15,17 @@ namespace {
 constexpr const char* kFolder = "history-2";
 constexpr std::string_view kMachine = "machine";  // No region reads like this.
 constexpr int64_t kMostBytes = 4 << 20;
+constexpr uint64_t kLargestSize = 1 << 20;  // Above any size class.
 
 // GPUs are told apart inside the file, by their places.
 std::filesystem::path file_of(const std::filesystem::path& cache, std::string_view region) {
   std::string key = processor_name() + std::to_string(std::thread::hardware_concurrency());
   return cache / kFolder / device::digest(key.append(region));
+}
+
+// The library would convert any number, in range or not.
+uint64_t natural(const nlohmann::json& row, const char* key) {
+  return row.at(key).get_ref<const uint64_t&>();
 }
 
 }  // namespace
@@ -51,18 +57,15 @@ std::string Experience::to_text() const {
 
 void Experience::recall(std::string_view text) try {
   for (const auto& row : nlohmann::json::parse(text)) {
-    const int size = row.at("size"), samples = row.at("samples");
-    const Place place = row.at("place");
+    const auto size = static_cast<int>(std::min(natural(row, "size"), kLargestSize));
+    const auto samples = static_cast<int>(std::clamp<uint64_t>(natural(row, "samples"), 1, 3));
+    const Place place = natural(row, "place");
     const double ratio = row.at("ratio"), best = row.at("best"), waited = row.at("waited");
     const auto lock = lock_books();
     if (ratio <= 0 || best <= 0 || find(place, size)) continue;
     SizeClass& entry = sizes_[size];
-    entry.timings.push_back({place,
-                             {ratio, ratio, ratio},
-                             ratio,
-                             best,
-                             std::clamp(samples, 1, 3),
-                             entry.clock - waited});
+    entry.timings.push_back(
+        {place, {ratio, ratio, ratio}, ratio, best, samples, entry.clock - waited});
   }
 } catch (const nlohmann::json::exception&) {
   // History only saves time.
@@ -83,9 +86,9 @@ std::string Calibration::to_text() const {
 
 void Calibration::recall(std::string_view text) try {
   for (const auto& row : nlohmann::json::parse(text)) {
-    const Place place = row.at("place");
-    const size_t term = row.at("term");
-    const Poll::Vote vote{row.at("region"), row.at("factor")};
+    const Place place = natural(row, "place");
+    const size_t term = natural(row, "term");
+    const Poll::Vote vote{natural(row, "region"), row.at("factor")};
     if (term >= Terms::kCount || vote.factor <= 0) continue;
     const auto lock = lock_books();
     Poll& poll = polls_[place][term];

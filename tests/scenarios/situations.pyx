@@ -32,13 +32,13 @@ cdef extern from * nogil:
     void on_each_thread(int threads, void (*call)(void*, int) noexcept nogil, void* context)
 
 
-cpdef void add_one(double[:] a) noexcept nogil:
+def add_one(double[:] a):
     cdef Py_ssize_t i
-    for i in prange(a.shape[0]):
+    for i in prange(a.shape[0], nogil=True):
         a[i] += 1
 
 
-cpdef void relax(double[:] a, Py_ssize_t steps, Py_ssize_t rounds=1) noexcept nogil:
+cdef void relax_in_rounds(double[:] a, Py_ssize_t steps, Py_ssize_t rounds) noexcept nogil:
     cdef Py_ssize_t i, _round, _step
     cdef double v
     for _round in range(rounds):
@@ -49,8 +49,15 @@ cpdef void relax(double[:] a, Py_ssize_t steps, Py_ssize_t rounds=1) noexcept no
             a[i] = v
 
 
+def relax(double[:] a, Py_ssize_t steps, Py_ssize_t rounds=1):
+    with nogil:
+        relax_in_rounds(a, steps, rounds)
+
+
 def total(const double[:] a):
-    return cyoffload.sum(a)
+    with nogil:
+        result = cyoffload.sum(a)
+    return result
 
 
 def count(const unsigned char[:] bins, long[:] counts):
@@ -96,7 +103,7 @@ cdef double[:, :] shared_rows
 
 
 cdef void relax_row(void* context, int thread) noexcept nogil:
-    relax(shared_rows[thread], 100)
+    relax_in_rounds(shared_rows[thread], 100, 1)
 
 
 def relax_from_openmp(double[:, :] rows):
@@ -109,9 +116,9 @@ def relax_from_openmp(double[:, :] rows):
 cdef void keep_launching(double[:] a, double[:] b, int how) noexcept nogil:
     while True:
         if how == 0:
-            relax(a, 20)
+            relax_in_rounds(a, 20, 1)
         elif how == 1:
-            relax(a, 20, 50)
+            relax_in_rounds(a, 20, 50)
         else:
             cyoffload.axpy(1, b, a)
 

@@ -20,6 +20,16 @@ TEST(History, IsKeptByRegion) {
   EXPECT_FALSE(other.forecast(kPlace, 20).informed);
 }
 
+TEST(History, OfAnotherNodesCardIsNotUsed) {
+  const Place theirs = device_place({.name = "cuda:0", .identity = "a slow card"});
+  const Place ours = device_place({.name = "cuda:0", .identity = "a fast card"});
+  Experience there, here;
+  there.learn(theirs, 20, 9, 1);
+  here.recall(there.to_text());
+  EXPECT_TRUE(here.forecast(theirs, 20).informed);
+  EXPECT_FALSE(here.forecast(ours, 20).informed);
+}
+
 TEST(History, DoesNotOverruleWhatThisProcessMeasured) {
   Experience old, fresh;
   old.learn(kPlace, 20, 9, 1);
@@ -31,6 +41,7 @@ TEST(History, DoesNotOverruleWhatThisProcessMeasured) {
 TEST(History, MalformedTextIsIgnored) {
   for (const char* text :
        {"", "[", "7", R"([{"size": "large"}])",
+        R"([{"size": 20, "place": 1e30, "ratio": 1, "best": 1, "samples": 1, "waited": 0}])",
         R"([{"size": 20, "place": 1, "ratio": -1, "best": 1, "samples": 1, "waited": 0}])"}) {
     Experience experience;
     experience.recall(text);
