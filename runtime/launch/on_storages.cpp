@@ -81,7 +81,7 @@ class StoredRun {
       throw Error(Fault::Build, "`" + name + "` cannot be used where it lies.");
     }
     const device::Buffer& buffer = access_.add(*operand.storage, span, use);
-    berths_[operand.array] = {.data = {&buffer, first, operand.storage->all().end - first},
+    berths_[operand.array] = {.data = {&buffer, first, first > 0 ? span.bytes() : 0},
                               .origin = operand.data - first,
                               .bytes = span.end - first,
                               .strides = about.strides.data()};
@@ -144,7 +144,7 @@ class StoredRun {
     KernelRun run = loan_.buffer ? run_of(piece_, *loan_.buffer) : KernelRun();
     run.begin = begin;
     run.end = end;
-    if (!awaited_ && has_status()) run.status = {&stream().status(), 0, sizeof(int32_t)};
+    if (!awaited_ && has_status()) run.status = {&stream().status()};
     run.shape = blueprint_.kernel.shape(begin, end);
     enqueue(stream().kernel_queue(), blueprint_, request_.launch.program(), request_.arguments, run,
             [&](ir::ArrayId array) { return berths_[array]; });

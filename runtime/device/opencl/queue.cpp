@@ -185,7 +185,9 @@ class OpenClQueue final : public Queue {
   cl_mem part_of(const Argument& argument, std::vector<MemoryHandle>& parts) const {
     const auto& buffer = static_cast<const OpenClBuffer&>(*argument.buffer);
     cl_mem memory = buffer.memory.get();
-    if (argument.offset == 0 && argument.bytes == buffer.bytes) return memory;
+    // No size means all. NVIDIA's driver copies a buffer when queued kernels name parts of it.
+    if (argument.offset == 0 && (argument.bytes == 0 || argument.bytes == buffer.bytes))
+      return memory;
     const auto whole = memory_value<cl_mem>(memory, CL_MEM_ASSOCIATED_MEMOBJECT);
     const cl_buffer_region region{memory_value<size_t>(memory, CL_MEM_OFFSET) + argument.offset,
                                   static_cast<size_t>(argument.bytes)};
