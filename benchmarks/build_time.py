@@ -9,7 +9,6 @@ from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
-import cyoffload  # noqa: F401  (so that its own import is not timed)
 from cyoffload._side_by_side import build_module, import_module
 
 HEAD = "from cython.parallel cimport prange\nfrom libc.math cimport exp\n"

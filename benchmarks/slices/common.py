@@ -3,7 +3,7 @@
 import os
 import statistics
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +13,7 @@ from ..cases import FOLDER
 from ..measure import SETTLE_SECONDS, sample
 
 HERE = Path(__file__).parent
+TURNS = 4
 
 
 def make(name: str, source: str, offload: bool) -> None:
@@ -32,6 +33,12 @@ def best(call: Callable[[], Any], seconds: float) -> float:
     time.sleep(min(SETTLE_SECONDS, seconds / 4))
     call()
     return min(sample(call, seconds))
+
+
+def best_in_turns(calls: Sequence[Callable[[], Any]], seconds: float) -> list[float]:
+    """For calls that differ by little: taking turns gives all the same clock speed and load."""
+    turns = [[min(sample(call, seconds / TURNS)) for call in calls] for _ in range(TURNS)]
+    return [min(times) for times in zip(*turns, strict=True)]
 
 
 def heading(title: str, *columns: str) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 
 import cyoffload
 
-from .common import best, heading, load, row
+from .common import best_in_turns, heading, load, row
 
 
 def arguments(name: str, n: int) -> list[Any]:
@@ -51,10 +51,11 @@ def serial(count: int, seconds: float) -> None:
         stock, ours = (getattr(load("serial", way), name) for way in (False, True))
         expected, actual = arguments(name, side), arguments(name, side)
         stock(*expected)
-        with cyoffload.trace() as trace:
-            ours(*actual)
+        ours(*actual)
         if not all(map(np.array_equal, actual, expected)):
             raise ArithmeticError(f"wrong result for {name}")
-        times = best(partial(stock, *expected), 0), best(partial(ours, *actual), seconds)
+        times = best_in_turns([partial(stock, *expected), partial(ours, *actual)], seconds)
+        with cyoffload.trace() as trace:
+            ours(*actual)
         devices = ", ".join(sorted({launch.device for launch in trace.launches}))
         row(name, str(side), *(1e3 * time for time in times), times[0] / times[1], devices or "-")

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from .common import best, heading, load, row
+from .common import best_in_turns, heading, load, row
 
 Layout = Callable[[np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray]]
 STATEMENTS: dict[str, tuple[str, Layout]] = {
@@ -34,6 +34,6 @@ def statements(count: int, seconds: float) -> None:
             if not np.array_equal(pair, expected):
                 raise ArithmeticError(f"wrong result for the {name}")
             arguments = (*layout(*pair), 1 + 20_000 // pair[0].size)
-            times = [best(partial(way, *arguments), seconds / 4) for way in (stock, ours)]
+            times = best_in_turns([partial(way, *arguments) for way in (stock, ours)], seconds / 4)
             gains.append(times[0] / times[1])
         row(name, *gains)

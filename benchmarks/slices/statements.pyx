@@ -1,4 +1,4 @@
-"""The slice statements of stock Cython. Each is repeated, so that a call from Python counts little."""
+"""The slice statements of stock Cython, each repeated so that the call counts for little."""
 
 
 def copy(double[:, :] out, double[:, :] a, int repeats):

@@ -8,6 +8,7 @@
 #include "compile/cpu_lanes.hpp"
 #include "ir/walk.hpp"
 #include "transform/promote.hpp"
+#include "transform/simd/bit_counts.hpp"
 #include "transform/simd/checks.hpp"
 #include "transform/simd/interchange.hpp"
 #include "transform/simd/jam.hpp"
@@ -216,6 +217,7 @@ class VariantMaker {
                        .gain = std::clamp(static_cast<int>(gain), 1, 4),
                        .left_to_compiler = bytewise,
                        .tiled = choices_[0].interchanged};
+    draft.region = recognise_bit_counts(std::move(draft.region));
     for (size_t index = 0; index < weights.size() && !bytewise; ++index) {
       Widening& widening = draft.widenings[index];
       size_widening(widening, weights[index], instruction_set);

@@ -28,6 +28,7 @@ runtime_sources += files(
   'tile.cpp',
   'weights.cpp',
   'simd/align.cpp',
+  'simd/bit_counts.cpp',
   'simd/checks.cpp',
   'simd/interchange.cpp',
   'simd/jam.cpp',

@@ -254,3 +254,13 @@ def window_sums(const double[::1] x, int width, double[::1] out):
         for j in range(i, i + width):
             total = total + x[j]
         out[i] = total
+
+
+def differing_bits(const uint64_t[::1] a, const uint64_t[::1] b, int[::1] out):
+    cdef Py_ssize_t i
+    cdef uint64_t bits
+    for i in prange(out.shape[0], nogil=True):
+        bits = a[i] ^ b[i]
+        bits = bits - ((bits >> 1) & 0x5555555555555555ULL)
+        bits = (bits & 0x3333333333333333ULL) + ((bits >> 2) & 0x3333333333333333ULL)
+        out[i] = (((bits + (bits >> 4)) & 0x0F0F0F0F0F0F0F0FULL) * 0x0101010101010101ULL) >> 56

@@ -45,6 +45,8 @@ def test_streams(pair, n):
         pair.check("cpu", "axpy", 0.3, x, x)
         pair.check("cpu", "exponentials", x, y, ulps=4)
     pair.check("cpu", "threshold", *rng.integers(256, size=(2, n), dtype=np.uint8))
+    words = rng.integers(2**64, size=(2, n), dtype=np.uint64)
+    pair.check("cpu", "differing_bits", *words, np.zeros(n, np.intc))
     pair.check("cpu", "every_third", normal(n + 1, "f"), normal(n + 1, "f"))
 
 

@@ -1,5 +1,7 @@
 """Random views into one pool of bytes, so that they may overlap and their gaps can be checked."""
 
+import os
+
 import numpy as np
 
 import cyoffload
@@ -36,6 +38,11 @@ class Pool:
         items = self.items.copy()
         offset = view.ctypes.data - self.items.ctypes.data
         return items, np.ndarray(view.shape, view.dtype, items, offset, view.strides)
+
+
+def layouts_for(pin):
+    """On an accelerator each layout is a new kernel to compile. The variable asks for more."""
+    return int(os.environ.get("CYOFFLOAD_TEST_LAYOUTS", 2 if ":" in pin else 150))
 
 
 def random_shape(random, rank):

@@ -39,6 +39,11 @@ def select(uint8_t[:] out, const int64_t[:] k, bint flag):
     out[:] = (0 < k <= 5 or k in (7, 9)) if flag else k > len(k)
 
 
+def clear(double[:] a):
+    a[:] = 0
+    return a.copy()
+
+
 def extended(long double[:] out, long double[:] a):
     out[:] = -a / 3
 

@@ -1,13 +1,12 @@
 """Whole-slice expressions against NumPy, over random shapes, strides and overlaps."""
 
-import os
 import sys
 from pathlib import Path
 
 import numpy as np
 import oracle
 import pytest
-from layouts import Pool, random_shape, run_on
+from layouts import Pool, layouts_for, random_shape, run_on
 
 import cyoffload
 from cyoffload import frontend
@@ -97,8 +96,8 @@ CASES = {
 each_case = pytest.mark.parametrize("case", CASES, ids=lambda case: case.__name__)
 
 
-def try_layouts(module, case, device, count):
-    for seed in range(int(os.environ.get("CYOFFLOAD_TEST_LAYOUTS", count))):
+def try_layouts(module, case, device):
+    for seed in range(layouts_for(device)):
         random = np.random.default_rng(seed)
         pool = Pool(random, CASES[case], crowded=seed % 2)
         check(device, pool, *case(module, random, pool), ulps=2 * (case is decay))
@@ -106,14 +105,13 @@ def try_layouts(module, case, device, count):
 
 @each_case
 def test_random_layouts(module, case, device):
-    # Each new layout is a new kernel, which PoCL takes a third of a second to compile.
-    try_layouts(module, case, device, 150 if device == "cpu" else 2)
+    try_layouts(module, case, device)
 
 
 @each_case
 @pytest.mark.parametrize("pin", ["auto", "off"])
 def test_random_layouts_in_the_modules_own_loop(module, case, pin):
-    try_layouts(module, case, pin, 150)
+    try_layouts(module, case, pin)
 
 
 def test_a_transpose_of_the_target_is_read_first(module, random, device):

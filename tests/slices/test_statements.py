@@ -1,18 +1,11 @@
 """Stock Cython's own slice statements give its results, on every device."""
 
-from pathlib import Path
-
 import numpy as np
 import oracle
 import pytest
-from layouts import Pool, random_shape, run_on
+from layouts import Pool, layouts_for, random_shape, run_on
 
 import cyoffload
-
-
-@pytest.fixture(scope="module")
-def pair():
-    return oracle.build(Path(__file__).with_name("statements.pyx"))
 
 
 @pytest.mark.parametrize(
@@ -25,7 +18,7 @@ def pair():
     ],
 )
 def test_random_layouts(pair, device, function, dtype, ranks):
-    for seed in range(150 if device == "cpu" else 2):
+    for seed in range(layouts_for(device)):
         random = np.random.default_rng(seed)
         pool, shape = Pool(random, dtype, crowded=seed % 2), random_shape(random, ranks[0])
         out = pool.view(shape, repeats=False, stretched=False)
@@ -81,7 +74,8 @@ def test_pinned_off(pair):
 
 
 def test_explain(pair):
-    assert {region.kind for region in pair.regions} == {"slice"}
-    assert [(r.function, r.reason.split("\n")[0]) for r in pair.regions if not r.devices] == [
+    slices = [region for region in pair.regions if region.kind == "slice"]
+    assert len(slices) == 9
+    assert [(r.function, r.reason.split("\n")[0]) for r in slices if not r.devices] == [
         ("copy_objects", "copies Python objects.")
     ]

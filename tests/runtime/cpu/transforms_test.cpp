@@ -5,6 +5,7 @@
 
 #include "analysis/liveness.hpp"
 #include "ir/text.hpp"
+#include "transform/simd/bit_counts.hpp"
 #include "transform/simd/checks.hpp"
 #include "transform/simd/interchange.hpp"
 #include "transform/simd/jam.hpp"
@@ -50,6 +51,22 @@ const std::string kRowSums = R"(
       (load x a (i k) (i64 0))
       (set s (add s x)))
     (store out (i j) (i64 0) s)))";
+
+bool counts_bits(const std::string& last_mask) {
+  const Region region = parse(R"((region 1 (var n i64 in) (var i i64) (var w u32) (var b u32)
+    (var c u32) (array a view 4 (n) ((i64 4))) (for i (i64 0) n (i64 1)
+      (load w a (i) (i64 0))
+      (set b (sub w (and (shr w (u32 1)) (u32 1431655765))))
+      (set c (add (and (shr b (u32 2)) (u32 858993459)) (and b (u32 858993459))))
+      (store a (i) (i64 0) (shr (mul (and (add c (shr c (u32 4))) (u32 )" +
+                              last_mask + ")) (u32 16843009)) (u32 24)))))");
+  return to_text(recognise_bit_counts(region)).find("(popcount w)") != std::string::npos;
+}
+
+TEST(RecogniseBitCounts, TakesOnlyTheExactSteps) {
+  EXPECT_TRUE(counts_bits("252645135"));
+  EXPECT_FALSE(counts_bits("252645134"));
+}
 
 TEST(MergeIndexChecks, LeavesOneComparisonForAGoodIndex) {
   expect_body(merge_index_checks(region_with(R"(
