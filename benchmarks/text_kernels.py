@@ -34,21 +34,19 @@ def row(name: str, ours: Callable[[], Any], theirs: Callable[[], Any], calls: in
 def compare(n: int, calls: int) -> None:
     kernel, raw = cyoffload.Kernel(SOURCE, "axpy", "cuda"), cupy.RawKernel(SOURCE, "axpy")
     x, y, expected = np.arange(n, dtype=np.float32), np.ones(n, "f4"), np.ones(n, "f4")
-    scalars = np.float32(2), np.int32(n)
-
-    def peer(x: Any, y: Any) -> Any:
-        raw((n // GROUP,), (GROUP,), (scalars[0], x, y, scalars[1]))
-        return y
+    grid, group, alpha, size = (n // GROUP,), (GROUP,), np.float32(2), np.int32(n)
 
     def peer_from_host() -> None:
-        peer(cupy.asarray(x), cupy.asarray(expected)).get(out=expected)
+        result = cupy.asarray(expected)
+        raw(grid, group, (alpha, cupy.asarray(x), result, size))
+        result.get(out=expected)
 
     kernel(2.0, x, y, n)
     peer_from_host()
     np.testing.assert_array_equal(y, expected)
-    ours = cyoffload.asarray(x, "cuda"), cyoffload.asarray(y, "cuda")
-    theirs = cupy.asarray(x), cupy.asarray(y)
-    row(f"{n:,} items on the card", lambda: kernel(2.0, *ours, n), lambda: peer(*theirs), 200)
+    ours = 2.0, cyoffload.asarray(x, "cuda"), cyoffload.asarray(y, "cuda"), n
+    theirs = alpha, cupy.asarray(x), cupy.asarray(y), size
+    row(f"{n:,} items on the card", lambda: kernel(*ours), lambda: raw(grid, group, theirs), 200)
     row(f"{n:,} items, NumPy's", lambda: kernel(2.0, x, y, n), peer_from_host, calls)
 
 

@@ -39,12 +39,12 @@ bool may_overlap(const Argument& a, const Argument& b) {
   const int64_t distance = first_item(b) - first_item(a);
   int64_t period = 0;
   const auto reach = [&](const array::View& view, int64_t start) {
-    array::Layout layout = view.layout;
-    layout.offset = start;
+    const array::Layout& layout = view.layout;
     for (int axis = 0; axis < layout.rank(); ++axis) {
       if (layout.shape[axis] > 1) period = std::gcd(period, layout.strides[axis]);
     }
-    return array::reach_of(layout, view.type.itemsize);
+    const auto [begin, end] = view.hull();
+    return memory::Span{begin - layout.offset + start, end - layout.offset + start};
   };
   if (!reach(a.view, 0).overlaps(reach(b.view, distance))) return false;
   if (period == 0) return true;

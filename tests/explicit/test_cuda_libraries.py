@@ -190,6 +190,16 @@ def test_compiled_loops_run_in_their_memory_even_if_it_overlaps(cupy):
     assert_array_equal(theirs.get(), expected)
 
 
+def test_a_kernel_in_another_language_misses_a_strict_pin():
+    cells = np.zeros(4, np.int32)
+    with (
+        pytest.raises(cyoffload.OffloadError, match="language is 'opencl'"),
+        cyoffload.device("cuda", strict=True),
+    ):
+        kernel_for("opencl", "count")(cells, 0, 0, device=None)
+    assert_array_equal(cells, 1)
+
+
 def test_torch(torch):
     stream = torch.cuda.Stream()
     with torch.cuda.stream(stream):

@@ -120,24 +120,26 @@ cdef vector[int64_t] one_for_each_item(vector[Argument]& arguments) except *:
 
 cdef object describe(given, Argument& argument):
     """Returns what must stay alive until the launch is over."""
-    np = numpy()
-    if isinstance(given, (int, float, np.generic)):
-        return describe_value(given, argument)
-    given = in_a_known_form(given)
-    if not isinstance(given, Array) and PyObject_CheckBuffer(given) and not is_c_struct(given):
-        given = np.asarray(memoryview(given)) if isinstance(given, bytes) else np.asarray(given)
     if isinstance(given, Array):
         argument.kind = ArgumentKind.Memory
         argument.view = (<Array>given).view
         argument.item = item_type((<Array>given).dtype)
         argument.writable = (<Array>given).writable
-    elif isinstance(given, LocalMemory):
+        return given
+    if isinstance(given, LocalMemory):
         argument.kind = ArgumentKind.Local
         argument.item.bytes = (<LocalMemory>given).nbytes
-    elif isinstance(given, np.ndarray):
-        describe_host_array(given, argument)
-    else:
+        return given
+    if isinstance(given, (int, float)) or isinstance(given, numpy().generic) or is_c_struct(given):
         return describe_value(given, argument)
+    given = in_a_known_form(given)
+    if isinstance(given, Array):
+        return describe(given, argument)
+    if not isinstance(given, numpy().ndarray):
+        if not PyObject_CheckBuffer(given):
+            return describe_value(given, argument)
+        given = numpy().asarray(memoryview(given) if isinstance(given, bytes) else given)
+    describe_host_array(given, argument)
     return given
 
 
@@ -181,11 +183,11 @@ cdef bint is_c_struct(given) except -1:
 
 
 cdef object numpy_scalar(given):
-    import numbers
-
     np = numpy()
     if isinstance(given, (np.number, np.bool_, np.void)):
         return given
+    import numbers
+
     if is_c_struct(given):
         return np.void(bytes(given))
     if isinstance(given, numbers.Integral):
