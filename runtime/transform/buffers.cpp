@@ -39,6 +39,8 @@ class Binder {
     ArrayId array = -1;
     Expr start;                         // In that array.
     int64_t first_byte = 0, bytes = 0;  // What is kept of the original.
+    // A group's threads take turns with words of this size, so that neighbours stay neighbours.
+    int64_t word = 0;
   };
 
   Block bind_all(Block block, const Block& give_up) {
@@ -86,14 +88,17 @@ class Binder {
       return;
     }
     const Expr group_size = integer(device_.threads_per_group());
-    const Expr thread =
-        add(mul(DeviceRegion::group_number(), group_size), device_.thread_in_group());
+    int64_t word = 1;
+    for (const analysis::Access& access : facts_.accesses) {
+      if (access.array() == id) word = std::max<int64_t>(word, access.bytes());
+    }
+    const Expr own = add(mul(mul(DeviceRegion::group_number(), group_size), integer(bytes)),
+                         mul(device_.thread_in_group(), integer(word)));
     const Expr threads = mul(mul(mul(DeviceRegion::group_count(0), DeviceRegion::group_count(1)),
                                  DeviceRegion::group_count(2)),
                              group_size);
-    const Expr start =
-        add(mul(threads, integer(device_.scratch_bytes)), mul(thread, integer(bytes)));
-    homes_[id] = {device_.scratch, start, first_byte, bytes};
+    const Expr start = add(mul(threads, integer(device_.scratch_bytes)), own);
+    homes_[id] = {device_.scratch, start, first_byte, bytes, word};
     device_.scratch_bytes += bytes;
   }
 
@@ -122,6 +127,13 @@ class Binder {
     // A pointer's footprint is made from the ranges of its accesses, unless an inspector cut it
     // down.
     return !facts_.observed.touched.contains(id);
+  }
+
+  Expr spread_out(const Expr& offset, const Home& home, int bytes) const {
+    if (home.word == 0) return offset;
+    const Expr in_word =
+        bytes == home.word ? integer(0) : binary(Op::And, offset, integer(home.word - 1));
+    return add(mul(sub(offset, in_word), integer(device_.threads_per_group())), in_word);
   }
 
   Expr leaves_buffer(const Stmt& stmt) const {
@@ -161,7 +173,7 @@ class Binder {
         strays = either(strays, binary(Op::Ne, binary(Op::And, offset, integer(access.bytes() - 1)),
                                        integer(0)));
       }
-      place = {home.array, {}, add(home.start, offset)};
+      place = {home.array, {}, add(home.start, spread_out(offset, home, access.bytes()))};
     } else {
       place.offset = add(place.offset, region_.read(device_.buffers[id].origin));
       const bool shown = is_shown_inside(access);

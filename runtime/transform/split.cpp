@@ -48,13 +48,8 @@ class Splitter {
     }
     changing_ = assigned_in(body_);
     part(body_, split_.parallel, split_.serial);
-    const bool waits = any_stmt(split_.serial, [&](const Stmt& stmt) {
-      if (!stmt.touches_memory()) return false;
-      const analysis::ArrayFacts& array = facts_.arrays[stmt.place.array];
-      return array.written || array.aliased;
-    });
     // A check in the serial part could be what keeps the parallel part inside an array.
-    if (waits || escapes(split_.serial)) return std::nullopt;
+    if (overtakes_ || escapes(split_.serial)) return std::nullopt;
     return std::move(split_);
   }
 
@@ -97,9 +92,21 @@ class Splitter {
     return ordered_.size() > before;
   }
 
+  // Those that the statement touches. All that share bytes count as one.
+  std::set<ArrayId> changing_arrays(const Stmt& stmt) const {
+    std::set<ArrayId> arrays;
+    for_each_stmt({stmt}, [&](const Stmt& inner) {
+      if (!inner.touches_memory()) return;
+      const analysis::ArrayFacts& array = facts_.arrays[inner.place.array];
+      if (array.written || array.aliased) arrays.insert(array.aliased ? -1 : inner.place.array);
+    });
+    return arrays;
+  }
+
   void part(const Block& block, Block& parallel, Block& serial) {
     for (const Stmt& stmt : block) {
       if (!is_ordered(stmt)) {
+        for (const ArrayId id : changing_arrays(stmt)) overtakes_ |= touched_late_.contains(id);
         parallel.push_back(stmt);
       } else if (can_be_parted(stmt)) {
         Stmt early = branch(hand_over(stmt.operands[0], parallel, true), {});
@@ -109,6 +116,7 @@ class Splitter {
         parallel.push_back(std::move(early));
         serial.push_back(std::move(late));
       } else {
+        touched_late_.merge(changing_arrays(stmt));
         Stmt late = stmt;
         edit_exprs(late, [&](const Expr& expr) { return hand_over(expr, parallel, true); });
         for (Block* inside : {&late.body, &late.otherwise}) {
@@ -148,6 +156,8 @@ class Splitter {
   const analysis::Facts& facts_;
   Block body_;
   Variables ordered_, changing_;
+  std::set<ArrayId> touched_late_;
+  bool overtakes_ = false;  // The parallel part would touch one of those too early.
   Split split_;
 };
 

@@ -15,14 +15,14 @@ struct Split {
     ir::Op op;
   };
 
-  ir::Block parallel;  // Makes every write, and folds into the partial values.
+  ir::Block parallel;  // Also folds into the partial values.
   ir::Block serial;    // Runs after an iteration's parallel part, and after earlier serial parts.
   std::vector<ir::Expr> handed;  // The variables that pass from the one part to the other.
   std::vector<Fold> folds;
 };
 
 // `loop` is a For statement of the device's region. Nothing if its iterations meet in memory, or
-// it can be left early, or a write has to wait for earlier iterations.
+// it can be left early, or the parts would touch memory out of turn.
 std::optional<Split> split_loop(DeviceRegion& device, const ir::Stmt& loop);
 
 }  // namespace cyoffload::transform

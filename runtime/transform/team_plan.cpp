@@ -22,7 +22,7 @@ void find_in(DeviceRegion& device, const Block& block, std::map<StmtId, Split>& 
                          device.facts.stmts[stmt.id].trips.high >= kFewestTrips;
     auto split = is_long ? split_loop(device, stmt) : std::nullopt;
     if (split && split->handed.size() <= kMostHanded &&
-        work_of(device.facts, split->serial) <= 2 * work_of(device.facts, split->parallel)) {
+        work_of(device.facts, split->serial) <= 4 * work_of(device.facts, split->parallel)) {
       found.emplace(stmt.id, std::move(*split));
       continue;
     }

@@ -125,3 +125,14 @@ def running_sums(const double[:, :] a, double[:, :] out):
         for j in range(a.shape[1]):
             total = total + a[i, j]
             out[i, j] = total
+
+
+def halved_sums(const double[:, :] a, double[:, :] out):
+    cdef Py_ssize_t i, j
+    cdef double total
+    for i in prange(a.shape[0], nogil=True):
+        total = 0
+        for j in range(a.shape[1]):
+            total = total + a[i, j]
+            out[i, j] = total
+            out[i, j] *= 0.5

@@ -109,5 +109,6 @@ def test_rows_that_take_different_ways(check, random):
 
 
 @pytest.mark.parametrize("mapping", ["teams:8"])
-def test_writes_that_wait_for_a_sum_stay_in_one_thread(check, random):
-    check("running_sums", random.random((9, 99)), np.zeros((9, 99)), used="threads:1")
+def test_writes_that_wait_for_a_sum(check, random):
+    check("running_sums", random.random((9, 99)), np.zeros((9, 99)))
+    check("halved_sums", random.random((9, 99)), np.zeros((9, 99)), used="threads:1")
