@@ -22,7 +22,8 @@ def follow(case: Case, seconds: float, with_stock: bool) -> str:
     if with_stock:
         stock = prepare(case, "stock", arguments, pool=False)
         text += f" stock {min(timeit(stock, number=1) for _ in range(2)) * 1e3:.2f} ms;"
-    call, calls = prepare(case, "auto", arguments, pool=False), []
+    call = prepare(case, "auto", arguments, pool=False)
+    calls: list[tuple[str, float]] = []
     deadline = time.perf_counter() + seconds
     while not calls or time.perf_counter() < deadline:
         with cyoffload.trace() as trace:

@@ -35,6 +35,7 @@ Call = Callable[[], Any]
 # Below this no GPU can win, and above that one thread cannot.
 SHORTEST_FOR_GPU, LONGEST_FOR_SERIAL = 1e-5, 1e-3
 OVER_STOCK, OVER_BEST_PIN = 1.05, 1.10
+LONGEST_STALL = 0.03
 VARIED_SIZES = 200
 FIRST_CALL_ALLOWANCE = 1e-3
 
@@ -176,13 +177,15 @@ class Sweep:
         times: dict[str, list[float]] = {runner: [] for runner in calls}
         for _ in range(turns):
             for runner, call in calls.items():
-                # One that is far behind needs no second look.
-                if times[runner] and min(times[runner]) > 1.5 * max(times["auto"]):
+                # One that is far behind needs no more turns, unless a stall could explain that.
+                so_far = times[runner]
+                is_sure = len(so_far) > 1 or sum(so_far) > LONGEST_STALL
+                if is_sure and min(so_far) > 1.5 * max(times["auto"]):
                     continue
                 time.sleep(self.options.pause)
                 with pinned(runner):
                     times[runner].append(mean_seconds(call, self.options.seconds))
-        return {runner: statistics.median(each) for runner, each in times.items()}
+        return {runner: statistics.median_low(each) for runner, each in times.items()}
 
 
 def summarise(points: list[Point]) -> None:

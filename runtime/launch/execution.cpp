@@ -47,14 +47,19 @@ CpuJob job_for(const Analysed& analysed, const cyoffload_call& call, int64_t beg
                const schedule::Estimate& estimate) {
   const schedule::Demand& demand = analysed.demand();
   const double share = static_cast<double>(end - begin) / static_cast<double>(demand.trips);
-  return {.arguments = call.arguments,
-          .begin = begin,
-          .end = end,
-          .cycles = share * likely_cycles(demand, estimate),
-          .uneven = demand.uneven,
-          .threads = schedule::on_one_thread(estimate.place) ? 1 : call.threads,
-          .team = call.team,
-          .eager = estimate.place != 0 && !demand.threads_matter};
+  CpuJob job{.arguments = call.arguments,
+             .begin = begin,
+             .end = end,
+             .cycles = share * likely_cycles(demand, estimate),
+             .uneven = demand.uneven,
+             .threads = schedule::on_one_thread(estimate.place) ? 1 : call.threads,
+             .team = call.team,
+             .eager = estimate.place != 0 && !demand.threads_matter};
+  if (call.size > offsetof(cyoffload_call, interrupt_error)) {
+    job.interrupt = call.interrupt;
+    job.interrupt_error = call.interrupt_error;
+  }
+  return job;
 }
 
 Execution::Execution(cpu::Pool& pool, Analysed& analysed, const cyoffload_call& call)
@@ -89,11 +94,7 @@ void Execution::run_on_device(Member& member, const schedule::Estimator& estimat
 
 void Execution::run_cpu_code(int64_t end, const schedule::Estimate& estimate) {
   const device::Timed timed(device::Activity::Cpu);
-  CpuJob job = job_for(analysed_, call_, done_, end, estimate);
-  if (call_.size > offsetof(cyoffload_call, interrupt_error)) {
-    job.interrupt = call_.interrupt;
-    job.interrupt_error = call_.interrupt_error;
-  }
+  const CpuJob job = job_for(analysed_, call_, done_, end, estimate);
   const CpuOutcome outcome =
       launch::run_on_cpu(pool_, analysed_.facts(), analysed_.cpu_plan(), job, variables_);
   done_ = outcome.stopped_at;

@@ -19,6 +19,7 @@ namespace {
 using analysis::Verdict;
 using schedule::Pin;
 
+// Seconds on one thread: where stock Cython has no more, and where it would wake others.
 constexpr double kBrief = 6e-5, kBriefAgainstThreads = 4e-6;
 
 // Only to queue a kernel takes over half of this.
@@ -111,17 +112,18 @@ class Launch {
     if (scope_->state && !static_cast<Scope*>(scope_->state)->suits(report_.pinned, device_))
       show(scope_, true);
     if (!scope_->state) {
-      if (report_.pinned ? !device_
-                         : !may_lead(runtime_, *analysed_, call_) ||
-                               estimator().on_cpu().expected < kShortestForScope) {
-        return false;
-      }
+      if (report_.pinned ? !device_ : !worth_a_scope()) return false;
       scope_->state = new Scope(runtime_, *scope_, device_, loaded_);
     }
     auto& scope = *static_cast<Scope*>(std::exchange(scope_, nullptr)->state);
     if (scope.run(loaded_, analysed_, call_, report_)) return true;
     precedent_.after_scope = scope_of(call_) && scope_of(call_)->watched;
     return false;
+  }
+
+  bool worth_a_scope() const {
+    return may_lead(runtime_, *analysed_, call_) &&
+           estimator().on_cpu().expected >= kShortestForScope;
   }
 
   Verdict verdict() const { return analysed_->facts().finding.verdict; }
@@ -138,8 +140,8 @@ class Launch {
 
   int32_t run_unproven() {
     const analysis::Finding& finding = analysed_->facts().finding;
-    // Where an inspector exists, the loop is known to be wrong on threads for some data.
     const bool own = finding.private_in_original && has_own_scratch(module_);
+    // Where an inspector exists, the loop is known to be wrong on threads for some data.
     const bool races =
         (verdict() == Verdict::Dependent && !own) || finding.shares_update || loaded_.inspector();
     const int32_t how = races || tiny() ? CYOFFLOAD_SERIAL : module_.fallback;
@@ -295,6 +297,7 @@ int32_t launch(Runtime& runtime, cyoffload_region& module, cyoffload_call& call)
 
 std::string show(cyoffload_scope* scope, bool ending) noexcept {
   if (!scope || !scope->state) return "";
+  const cpu::BlockedSignals blocked(cpu::BlockedSignals::Interrupts);
   auto* state = static_cast<Scope*>(scope->state);
   ending ? state->end() : state->show();
   std::string loss = state->loss();
