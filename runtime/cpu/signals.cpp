@@ -50,9 +50,6 @@ void relay_to_main_thread(int signal) {
   struct sigaction action;
   sigaction(signal, nullptr, &action);
   if ((action.sa_flags & (SA_SIGINFO | SA_RESETHAND)) != 0 || !may_jump(action.sa_handler)) return;
-  sigset_t blocked;
-  pthread_sigmask(SIG_BLOCK, nullptr, &blocked);
-  if (sigismember(&blocked, signal)) return;  // It may be meant for another thread.
   for (size_t index = 0; index < kMostHandlers; ++index) {
     if (handlers[index] != nullptr && handlers[index] != action.sa_handler) continue;
     handlers[index] = action.sa_handler;
@@ -64,10 +61,13 @@ void relay_to_main_thread(int signal) {
 
 }  // namespace
 
-void keep_interrupts_for_main_thread() {
+void keep_interrupts_for_main_thread(const sigset_t& had_blocked) {
   static thread_local const bool is_main = syscall(SYS_gettid) == getpid();
   if (!is_main) return;
-  for (const int signal : kInterrupts) relay_to_main_thread(signal);
+  for (const int signal : kInterrupts) {
+    // One that the program blocks may be meant for another thread.
+    if (!sigismember(&had_blocked, signal)) relay_to_main_thread(signal);
+  }
 }
 
 }  // namespace cyoffload::cpu

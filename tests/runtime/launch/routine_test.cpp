@@ -92,7 +92,8 @@ TEST_F(Unwatched, AHandlerMayJumpOutAtAnyMoment) {
   const pid_t child = fork();  // PoCL's threads would take the signal.
   if (child == 0) {
     signal(SIGALRM, [](int) { siglongjmp(escape, 1); });
-    for (volatile int jumps = 0; jumps < 3000; jumps = jumps + 1) {
+    static std::atomic<int> jumps;
+    for (jumps = 0; jumps < 3000; ++jumps) {
       if (sigsetjmp(escape, 1) != 0) continue;
       alarm_in(1 + jumps % 97);
       for (int call = 0;; ++call) call_on(x.data(), y.data(), 300 + (jumps % 2 ? call % 3000 : 0));
