@@ -5,7 +5,7 @@ import math
 from numba import cuda, float32, int32
 from numpy import ndarray as Array
 
-LONGEST_GENE = 511
+LONGEST_ROW = 512
 
 
 def nearest_centre(points: Array, centres: Array, out: Array) -> None:
@@ -27,7 +27,7 @@ def edit_distance(reads: Array, gene: Array, out: Array) -> None:
     r = cuda.grid(1)
     if r >= len(reads):
         return
-    row = cuda.local.array(LONGEST_GENE + 1, int32)
+    row = cuda.local.array(LONGEST_ROW, int32)
     for j in range(len(gene) + 1):
         row[j] = j
     for i in range(reads.shape[1]):

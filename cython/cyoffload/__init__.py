@@ -2,7 +2,7 @@
 
 import os as _os
 
-from . import _runtime, _threadpoolctl  # noqa: F401  Built modules look for _runtime.table.
+from . import _runtime, _threadpoolctl  # Built modules look for _runtime.table.
 from ._errors import DeviceError, OffloadError
 from ._runtime import Array, Kernel, LocalMemory, asarray, empty, opencl_queue, synchronize, zeros
 

@@ -62,9 +62,7 @@ Mapping named(std::string_view name) {
   }
   throw std::invalid_argument(
       fmt::format("CYOFFLOAD_KERNEL: '{}' names no kind of kernel. Give threads:N or boxes:N up to "
-                  "8, tiles:N up to "
-                  "4, or teams:N "
-                  "from 2 to 256, where N is a power of two.",
+                  "8, tiles:N up to 4, or teams:N from 2 to 256, where N is a power of two.",
                   name));
 }
 

@@ -15,7 +15,7 @@ std::atomic<bool> forked{false};
 std::atomic<bool> exiting{false};
 std::atomic<int> work_in_flight{0};
 thread_local bool runs_exit_handlers = false;  // The user's, which may still want an Array's data.
-thread_local int own_work = 0;  // A compiler may itself call `exit`.
+thread_local int own_work = 0;                 // A compiler may itself call `exit`.
 
 void watch_forks() {
   pthread_atfork(nullptr, nullptr, [] {

@@ -117,7 +117,8 @@ void refuse(const Argument& argument, const device::Parameter& parameter) {
 std::optional<Argument> as_value(const Argument& argument, const device::Parameter& parameter) {
   const array::View& view = argument.view;
   const ItemType& wanted = parameter.item;
-  if (argument.kind != Argument::Kind::Memory || view.storage || parameter.passing != Passing::Value)
+  if (argument.kind != Argument::Kind::Memory || view.storage ||
+      parameter.passing != Passing::Value)
     return std::nullopt;
   if (view.layout.rank() == 0) return Argument{.item = argument.item, .host = argument.host};
   if (!is_opaque(wanted) || view.bytes() != wanted.bytes * wanted.lanes ||

@@ -29,10 +29,8 @@ ALLOWANCE = {"heap": 6 * MIB, "resident": 48 * MIB, "device": 32 * MIB, "threads
 
 
 class MallocInfo(ctypes.Structure):
-    _fields_ = [
-        (name, ctypes.c_size_t)
-        for name in "arena chunks fast maps mapped most small used free top".split()
-    ]
+    _names = ("arena", "chunks", "fast", "maps", "mapped", "most", "small", "used", "free", "top")
+    _fields_ = tuple((name, ctypes.c_size_t) for name in _names)
 
 
 def device_memory():

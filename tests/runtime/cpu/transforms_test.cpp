@@ -155,21 +155,29 @@ TEST(Interchange, RefusesABand) {
       region_with("(for j i (add i (i64 3)) (i64 1) (store out (i j) (i64 0) (f64 1)))").loop()));
 }
 
-TEST(Jam, SharesTheInnerLoop) {
-  expect_body(unroll_and_jam(region_with(kRowSums), 1, 2), R"(
+TEST(Jam, SharesTheInnerLoopAndItsLoads) {
+  const std::string sums = R"(
+    (for j (i64 0) n (i64 1)
+      (load s out (i j) (i64 0))
+      (for k (i64 0) n (i64 1)
+        (load x a (i k) (i64 0))
+        (set s (add s x)))
+      (store out (i j) (i64 0) s)))";
+  expect_body(unroll_and_jam(region_with(sums), 1, 2), R"(
     (for i (i64 0) n (i64 1)
       (for rows (i64 0) (sub n (rem n (i64 2))) (i64 2)
-        (set s.11 (f64 0))
-        (set s.14 (f64 0))
-        (for k.9 (i64 0) n (i64 1)
-          (load x.10 a (i k.9) (i64 0))
-          (load x.13 a (i k.9) (i64 0))
-          (set s.11 (add s.11 x.10))
-          (set s.14 (add s.14 x.13)))
-        (store out (i rows) (i64 0) s.11)
-        (store out (i (add rows (i64 1))) (i64 0) s.14))
+        (set j.9 rows)
+        (set j.10 (add rows (i64 1)))
+        (load s.11 out (i j.9) (i64 0))
+        (load s.12 out (i j.10) (i64 0))
+        (for k (i64 0) n (i64 1)
+          (load x a (i k) (i64 0))
+          (set s.11 (add s.11 x))
+          (set s.12 (add s.12 x)))
+        (store out (i j.9) (i64 0) s.11)
+        (store out (i j.10) (i64 0) s.12))
       (for j (sub n (rem n (i64 2))) n (i64 1)
-        (set s (f64 0))
+        (load s out (i j) (i64 0))
         (for k (i64 0) n (i64 1)
           (load x a (i k) (i64 0))
           (set s (add s x)))

@@ -161,10 +161,10 @@ TEST_F(FakeCard, LeavesTheThreadsContextAsItWas) {
   EXPECT_EQ(current, nullptr);
 }
 
-TEST_F(FakeCard, InExclusiveUseByAnotherProcessIsOnlyLost) {
+TEST_F(FakeCard, InExclusiveUseByAnotherProcessMayBeTriedAgain) {
   const ScopedVariable unavailable("CUDA_FAKE_RETAIN", "46");
   const Error error = error_from([&] { card->allocate(8); });
-  EXPECT_EQ(error.fault, Fault::Lost);
+  EXPECT_EQ(error.fault, Fault::Failed);
   EXPECT_CONTAINS(error.what(), "open the card");
 }
 
