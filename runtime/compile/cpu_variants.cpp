@@ -7,6 +7,7 @@
 #include "compile/cpu_function.hpp"
 #include "compile/cpu_lanes.hpp"
 #include "ir/walk.hpp"
+#include "transform/carry.hpp"
 #include "transform/promote.hpp"
 #include "transform/simd/bit_counts.hpp"
 #include "transform/simd/checks.hpp"
@@ -126,6 +127,7 @@ class VariantMaker {
     if (shared_loop_ != kNoStmt) divide_loop(fast.region, shared_loop_);
 
     add_widened(fast);
+    fast.region = carry_stored_values(std::move(fast.region), facts_, fast.assumptions);
     add_scalar(fast);
     variants_.back().region = unroll_short_rows(std::move(variants_.back().region), outermost_);
     if (to_text(fast.assumptions) != to_text(analysis::Assumptions{})) {

@@ -8,6 +8,7 @@
 #include "ir/walk.hpp"
 #include "transform/accumulate.hpp"
 #include "transform/buffers.hpp"
+#include "transform/carry.hpp"
 #include "transform/columns.hpp"
 #include "transform/fence.hpp"
 #include "transform/group_reduce.hpp"
@@ -168,6 +169,7 @@ Kernel make_kernel(const Facts& planned, const analysis::Transfers& transfers, c
       kernel,
       {std::move(region), facts, planned, transfers, target.max_group_size, target.group_memory},
       wanted);
+  device.region = transform::carry_stored_values(std::move(device.region), facts, shown);
   transform::bind_buffers(device, target.specialise ? kMaxConstantStride : 0);
   transform::reduce_in_groups(device);
   transform::share_updates(device);

@@ -30,7 +30,8 @@ class Binder {
 
   void run() {
     for (ArrayId id = 0; id < static_cast<ArrayId>(homes_.size()); ++id) settle(id);
-    region_.body = bind_all({device_.attempt(std::move(region_.body))}, {});
+    append(opening_, bind_all({device_.attempt(std::move(region_.body))}, {}));
+    region_.body = std::move(opening_);
   }
 
  private:
@@ -97,7 +98,8 @@ class Binder {
     const Expr threads = mul(mul(mul(DeviceRegion::group_count(0), DeviceRegion::group_count(1)),
                                  DeviceRegion::group_count(2)),
                              group_size);
-    const Expr start = add(mul(threads, integer(device_.scratch_bytes)), own);
+    const Expr start = region_.fresh(region_.arrays[id].name + "_start");
+    opening_.push_back(set(start->id, add(mul(threads, integer(device_.scratch_bytes)), own)));
     homes_[id] = {device_.scratch, start, first_byte, bytes, word};
     device_.scratch_bytes += bytes;
   }
@@ -198,6 +200,7 @@ class Binder {
   Region& region_;
   const analysis::Facts& facts_;
   std::vector<Home> homes_;
+  Block opening_;  // Finds each thread's scratch once, and not at every access.
 };
 
 }  // namespace

@@ -3,6 +3,7 @@ runtime_sources += files(
   'boxes.cpp',
   'box_plan.cpp',
   'buffers.cpp',
+  'carry.cpp',
   'closed_forms.cpp',
   'columns.cpp',
   'device_region.cpp',

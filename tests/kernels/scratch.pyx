@@ -103,3 +103,14 @@ def median(const float[:, :] img, float[:, :] out, int r):
                     m = m - 1
                 w[m] = t
             out[i, j] = w[n // 2]
+
+
+def sweeps(double[:, :] a, double[:, :] b, int length):
+    """Recurrences through two arrays, forwards, and through one, backwards."""
+    cdef int i, j
+    for i in prange(a.shape[0], nogil=True):
+        for j in range(1, length):
+            a[i, j] = a[i, j] * 0.5 + b[i, j - 1] * a[i, j - 1]
+            b[i, j] += b[i, j - 1]
+        for j in range(length - 2, -1, -1):
+            a[i, j] -= 0.25 * a[i, j + 1]

@@ -23,6 +23,14 @@ def test_rows_of_a_recurrence(scratch, device, random):
     scratch.check(device, "warping_distance", series, query, np.zeros(99))
 
 
+def test_recurrences_through_memory(scratch, device, random):
+    a, b = random.random((2, 99, 30))
+    for length in (0, 1, 2, 30):
+        scratch.check(device, "sweeps", a, b[:, ::-1], length)
+    scratch.check(device, "sweeps", a, a, 30)
+    scratch.check(device, "sweeps", a, b, 31, raises=IndexError)
+
+
 def test_histogram_for_each_iteration(scratch, device, random):
     scratch.check(
         device, "mode", random.integers(0, 256, (50, 99), np.uint8), np.zeros(50, np.intc)

@@ -3,6 +3,7 @@
 #include <sstream>
 
 #include "sample.hpp"
+#include "transform/carry.hpp"
 #include "transform/promote.hpp"
 #include "transform/slice.hpp"
 #include "transform/speculate.hpp"
@@ -81,6 +82,21 @@ TEST(Promote, KeepsAnAccumulatorInAVariable) {
             "(if (lt #0 c) ((load a a (i) #0) (for j #0 c #1 (load x b (j) #0) (set a (add a x))) "
             "(store a (i) #0 a)) ())");
   EXPECT_TRUE(assumed.unaliased);
+}
+
+TEST(Carry, PassesOnOnlyWhatThePreviousIterationStored) {
+  const auto carried = [](const std::string& body) {
+    const Launch launch("(for j #1 c #1 " + body + ")");
+    analysis::Assumptions assumed;
+    const auto region = transform::carry_stored_values(launch.region, launch.facts, assumed);
+    return body_of(region) == body_of(launch.region) ? "" : body_of(region);
+  };
+  EXPECT_EQ(carried("(load x a ((sub j #1)) #0) (store a (j) #0 (mul x x))"),
+            "(if (lt #1 c) ((load a a (#0) #0) (for j #1 c #1 (set x a) (set a (mul x x)) "
+            "(store a (j) #0 a))) ())");
+  EXPECT_EQ(carried("(load x a ((sub j #2)) #0) (store a (j) #0 x)"), "");
+  EXPECT_EQ(carried("(load x a ((sub j #1)) #0) (store a (j) #0 x) (store a (i) #0 x)"), "");
+  EXPECT_EQ(carried("(guard (eq j n) (fail 1)) (load x a ((sub j #1)) #0) (store a (j) #0 x)"), "");
 }
 
 TEST(Slice, KeepsOnlyWhatDecidesThePlaces) {

@@ -1,0 +1,159 @@
+#include "transform/carry.hpp"
+
+#include <algorithm>
+
+#include "ir/walk.hpp"
+#include "transform/simd/loops.hpp"
+
+namespace cyoffload::transform {
+
+using namespace ir;
+
+namespace {
+
+// A sum of multiples of expressions. It wraps, as 64-bit arithmetic does.
+class Sum {
+ public:
+  void add(const Expr& expr, uint64_t factor) {
+    const std::vector<Expr>& parts = expr->operands;
+    if (const auto value = as_integer(expr)) {
+      constant_ += factor * *value;
+    } else if (expr->op == Op::Add || expr->op == Op::Sub) {
+      add(parts[0], factor);
+      add(parts[1], expr->op == Op::Add ? factor : -factor);
+    } else if (expr->op == Op::Mul && as_integer(parts[1])) {
+      add(parts[0], factor * *as_integer(parts[1]));
+    } else {
+      auto term = std::ranges::find_if(terms_, [&](auto& each) { return same(each.first, expr); });
+      (term == terms_.end() ? terms_.emplace_back(expr, 0) : *term).second += factor;
+    }
+  }
+
+  bool is_zero() const {
+    return constant_ == 0 && std::ranges::all_of(terms_, [](auto& term) { return !term.second; });
+  }
+
+ private:
+  std::vector<std::pair<Expr, uint64_t>> terms_;
+  uint64_t constant_ = 0;
+};
+
+bool equal(const Expr& a, const Expr& b) {
+  Sum difference;
+  difference.add(a, 1);
+  difference.add(b, -1);
+  return difference.is_zero();
+}
+
+Place with_values(Place place, const std::map<VarId, Expr>& values) {
+  for (Expr& index : place.indexes) index = substitute(index, values);
+  place.offset = substitute(place.offset, values);
+  return place;
+}
+
+class Carrier {
+ public:
+  Carrier(Region& region, const analysis::Facts& facts, analysis::Assumptions& assumptions)
+      : region_(region), facts_(facts), assumptions_(assumptions) {}
+
+  Block carry(Stmt loop) {
+    // Past a barrier another thread may have written, and an allocation starts afresh.
+    const auto forgets = [](const Stmt& stmt) {
+      return stmt.kind == Kind::Effect || stmt.kind == Kind::Allocate;
+    };
+    if (loop.kind != Kind::For || loop.id == facts_.region->loop().id ||
+        !as_integer(loop.operands[2]) || any_stmt(loop.body, forgets))
+      return {std::move(loop)};
+    Block before;
+    for (const ArrayId array : written_in(loop.body)) carry_array(loop, array, before);
+    if (before.empty()) return {std::move(loop)};
+    const Expr runs = less(loop.operands[0], loop.operands[1]);
+    before.push_back(std::move(loop));
+    return {branch(runs, std::move(before))};
+  }
+
+ private:
+  // The array's only write, if every whole iteration makes it.
+  static Block::iterator sole_write(Block& body, ArrayId array) {
+    const auto writes = [&](const Stmt& stmt) {
+      return stmt.writes_memory() && stmt.place.array == array;
+    };
+    int count = 0;
+    for_each_stmt(body, [&](const Stmt& stmt) { count += writes(stmt); });
+    return count == 1 ? std::ranges::find_if(body, writes) : body.end();
+  }
+
+  static bool follows_only_the_counter(const Stmt& loop, const Place& place) {
+    const std::set<VarId> changing = assigned_in(loop.body);
+    bool moves = changing.contains(loop.var);
+    for_each_read({.place = place}, [&](VarId id) { moves |= changing.contains(id); });
+    return !moves;
+  }
+
+  // Whether `read` loads, one iteration later, what `write` stores.
+  bool trails(const Stmt& loop, const Stmt& read, const Stmt& write) const {
+    if (read.kind != Kind::Load || read.place.array != write.place.array ||
+        read.element != write.element || !follows_only_the_counter(loop, read.place))
+      return false;
+    const Place next =
+        with_values(read.place, {{loop.var, add(region_.read(loop.var), loop.operands[2])}});
+    return equal(next.offset, write.place.offset) &&
+           std::ranges::equal(next.indexes, write.place.indexes, equal);
+  }
+
+  void carry_array(Stmt& loop, ArrayId array, Block& before) {
+    const auto write = sole_write(loop.body, array);
+    if (write == loop.body.end() || write->id == kNoStmt || array >= std::ssize(facts_.arrays) ||
+        !follows_only_the_counter(loop, write->place))
+      return;
+    const bool writes_others = written_in(loop.body).size() > 1;
+    if (writes_others && facts_.arrays[array].aliased) return;
+
+    // The first iteration's load moves before the loop, so nothing may stand guard over it.
+    const auto guarded =
+        std::find_if(loop.body.begin(), write, [](const Stmt& stmt) { return escapes({stmt}); });
+    const auto is_trailing = [&](const Stmt& stmt) { return trails(loop, stmt, *write); };
+    const auto first = std::find_if(loop.body.begin(), guarded, is_trailing);
+    if (first == guarded) return;
+
+    const Expr held = region_.fresh(region_.arrays[array].name, write->element);
+    before.push_back(*first);
+    before.back().var = held->id;
+    before.back().place = with_values(first->place, {{loop.var, loop.operands[0]}});
+    for (auto stmt = first; stmt != write; ++stmt) {
+      if (is_trailing(*stmt)) *stmt = set(stmt->var, held);
+    }
+    const Block stored = store_through(*write, held);
+    loop.body.insert(loop.body.erase(write), stored.begin(), stored.end());
+    assumptions_.unaliased |= writes_others;
+  }
+
+  static Block store_through(Stmt write, const Expr& held) {
+    Block block;
+    Expr value = write.operands[0];
+    if (write.kind == Kind::Update) {
+      block.push_back(load(held->id, write.element, write.place));
+      block.back().id = write.id;
+      value = updated_value(write, held);
+    }
+    write.kind = Kind::Store;
+    write.operands[0] = held;
+    append(block, {set(held->id, value), std::move(write)});
+    return block;
+  }
+
+  Region& region_;
+  const analysis::Facts& facts_;
+  analysis::Assumptions& assumptions_;
+};
+
+}  // namespace
+
+Region carry_stored_values(Region region, const analysis::Facts& facts,
+                           analysis::Assumptions& assumptions) {
+  Carrier carrier(region, facts, assumptions);
+  replace_stmts(region.body, [&](Stmt stmt) { return carrier.carry(std::move(stmt)); });
+  return region;
+}
+
+}  // namespace cyoffload::transform
