@@ -52,6 +52,9 @@ def test_build_in_an_awkward_folder_with_the_users_flags(project):
         "assert FROM_HEADER + FROM_CFLAGS == 3\n"
     )
     project.write(f"{AWKWARD}/loop.pyx", flags_arrived + LOOP)
+    # With these, setuptools would look for the project's packages, and build into src.
+    project.write(f"{AWKWARD}/pyproject.toml", '[project]\nname = "other"\nversion = "1"\n')
+    project.write(f"{AWKWARD}/src/other.py", "")
     project.environment["CFLAGS"] += " -DFROM_CFLAGS=2"
     project.run("cyoffload", "build", f"{AWKWARD}/loop.pyx")
     project.assert_loop_runs_on_opencl(AWKWARD)
