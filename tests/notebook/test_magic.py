@@ -2,6 +2,7 @@
 
 import os
 import pickle
+import re
 import subprocess
 import sys
 import time
@@ -43,7 +44,9 @@ def shell(tmp_path_factory):
 
 
 @pytest.fixture
-def run(shell):
+def run(shell, monkeypatch):
+    monkeypatch.chdir("/")  # Above the cache, as a notebook in the home folder is.
+
     def run(cell, succeeds=True):
         with capture_output() as captured:
             result = shell.run_cell(cell)
@@ -84,7 +87,7 @@ def test_a_traceback_quotes_the_cell(run):
     run(CELL)
     shown = run("broken()", succeeds=False).stdout
     assert "sums.pyx:14" in shown
-    assert "KeyError" in shown
+    assert "raise KeyError(0)" in re.sub(r"\x1b\[[\d;]*m", "", shown)
 
 
 def test_a_function_is_unpickled_in_a_process_that_never_saw_its_cell(run, shell):
@@ -108,6 +111,12 @@ def test_an_error_points_at_the_cells_line(run):
 )
 def test_bad_options_are_named(run, options, message):
     assert message in run(f"%%cyoffload {options}\npass", succeeds=False).stderr
+
+
+def test_help_lists_the_options(run):
+    shown = run("%%cyoffload --help\npass").stdout
+    assert "--device NAME" in shown
+    assert "--link-args" in shown
 
 
 def test_only_a_long_wait_is_shown(capsys):

@@ -6,6 +6,8 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+from Cython.Compiler.Scanning import FileSourceDescriptor
+
 
 @dataclass(frozen=True)
 class RegionReport:
@@ -27,6 +29,18 @@ def file_name(source: Any) -> str:
     """The path from the working folder, or for a file elsewhere the module's own path."""
     name = source.get_filenametable_entry()
     return str(source.path_description if Path(name).is_absolute() else name)
+
+
+def omit_from_names(folder: Path) -> None:
+    """From now on, regions and tracebacks name the files of this folder without it."""
+    stock = FileSourceDescriptor.__init__
+
+    def describe(source: Any, *arguments: Any, **named: Any) -> None:
+        stock(source, *arguments, **named)
+        if (path := Path(source.filename).absolute()).parent == folder.absolute():
+            source.file_path = path.name
+
+    FileSourceDescriptor.__init__ = describe
 
 
 def append_report(file: str, regions: list[RegionReport]) -> None:

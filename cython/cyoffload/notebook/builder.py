@@ -11,7 +11,7 @@ from pathlib import Path
 
 from setuptools.errors import CCompilerError
 
-from .. import _hooking
+from .. import _hooking, frontend
 
 
 def main(folder: Path, line: str, code: str) -> int:
@@ -25,6 +25,7 @@ def main(folder: Path, line: str, code: str) -> int:
 
     stock = CythonMagics(shell=None)
     _hooking.install()
+    frontend.omit_from_names(folder)  # It is renamed after the build.
     extensions = stock._cythonize(name, code, str(folder), options, quiet=options.quiet)
     if not extensions:
         return 1

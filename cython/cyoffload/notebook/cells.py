@@ -38,7 +38,7 @@ class CellError(Exception):
     """Cython or the C compiler refused a cell."""
 
     def _render_traceback_(self) -> list[str]:
-        return str(self).splitlines()  # IPython shows this in place of our own frames.
+        return [str(self)]  # IPython shows this in place of our own frames.
 
 
 @dataclass(frozen=True)

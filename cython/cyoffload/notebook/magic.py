@@ -1,5 +1,6 @@
 """The `%%cyoffload` cell magic."""
 
+import inspect
 import shlex
 import sys
 import time
@@ -21,6 +22,7 @@ from . import cells, progress
 _OWN_OPTIONS = MagicArgumentParser("%%cyoffload")
 _OWN_OPTIONS.add_argument("--device")
 _OWN_OPTIONS.add_argument("--explain", action="store_true")
+_OWN_OPTIONS.add_argument("-h", "--help", action="store_true")
 
 
 @magics_class
@@ -39,7 +41,19 @@ class CyoffloadMagics(Magics):
             first_line = _header(own.device)
         except ValueError as error:
             raise UsageError(str(error)) from None
-        options = CythonMagics.cython.parser.parse_args(words)
+        if own.help:
+            print(
+                inspect.getdoc(self.cyoffload),
+                CythonMagics.cython.parser.format_usage(),
+                sep="\n\n",
+            )
+            return
+        options, unknown = CythonMagics.cython.parser.parse_known_args(words)
+        if unknown:
+            raise UsageError(
+                f"unknown options: {shlex.join(unknown)}. "
+                "The choices are --device NAME, --explain and those of %%cython."
+            )
         # With a line in place of the magic's, line numbers are those that the editor shows.
         code = f"{first_line}\n{cell}\n"
         if options.force:
