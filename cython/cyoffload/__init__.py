@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from ._devices import Device, Problem, device, device_problems, devices
     from ._trace import Launch, Span, Trace, trace
 
+    __version__: str
+
 __all__ = [
     "Array",
     "Device",
@@ -46,6 +48,13 @@ _LOADED_ON_USE = {
 def __getattr__(name: str) -> object:
     import importlib
 
+    if name == "__version__":
+        from importlib.metadata import PackageNotFoundError, version
+
+        try:
+            return version(__name__)
+        except PackageNotFoundError:  # Meson alone installs no metadata.
+            return "unknown"
     for module, names in _LOADED_ON_USE.items():
         if name in names:
             globals()[name] = value = getattr(importlib.import_module(module, __name__), name)

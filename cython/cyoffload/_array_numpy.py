@@ -148,7 +148,7 @@ def _call_with(
 
 def method_on_host(array: Array, name: str) -> Callable[..., Any]:
     if name not in _READING_METHODS:
-        raise AttributeError(f"an Array has no {name!r}; numpy.asarray gives an array that may")
+        raise AttributeError(f"an Array has no {name!r}; numpy.asarray(a) gives a NumPy array")
 
     def method(*arguments: Any, **options: Any) -> Any:
         return call(getattr(readable(array), name), arguments, options)

@@ -74,6 +74,7 @@ def test_host_data_is_copied(device):
         (lambda: cyoffload.zeros(2, device="cuda:99"), cyoffload.DeviceError, "devices are: cpu"),
         (lambda: cyoffload.zeros(2).to("gpu"), cyoffload.DeviceError, "gpu"),
         (lambda: cyoffload.zeros(2).pin(1), TypeError, "a device or its name"),
+        (lambda: cyoffload.asarray([1], float), TypeError, "dtype="),
         (lambda: cyoffload.zeros(2)[2], IndexError, "out of bounds"),
         (lambda: cyoffload.zeros(2)[2**70], IndexError, None),
         (lambda: cyoffload.zeros(2)[0, 0], IndexError, "too many"),
@@ -92,6 +93,11 @@ def test_host_data_is_copied(device):
 def test_mistakes_are_named(make, error, text):
     with pytest.raises(error, match=text):
         make()
+
+
+def test_membership_looks_at_every_axis():
+    assert 3 in cyoffload.asarray([[1, 2], [3, 4]])
+    assert 5 not in cyoffload.asarray([[1, 2], [3, 4]])
 
 
 def test_only_the_bytes_that_are_used_move(accelerator):

@@ -97,6 +97,9 @@ cdef class Array:
     def __iter__(self):
         return map(self.__getitem__, range(len(self)))
 
+    def __contains__(self, value):
+        return bool(numpy().any(self == value))
+
     def __getitem__(self, key):
         return get_items(self, key)
 

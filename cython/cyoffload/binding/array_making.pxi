@@ -56,7 +56,8 @@ cdef vector[int64_t] extents_from(given) except *:
 cdef string device_name(device) except *:
     name = "auto" if device is None else getattr(device, "name", device)
     if not isinstance(name, str):
-        raise TypeError(f"expected a device or its name, such as 'cuda', not {device!r}")
+        hint = "; name a type with dtype=, or use astype" if isinstance(device, type) else ""
+        raise TypeError(f"expected a device or its name, such as 'cuda', not {device!r}{hint}")
     return encoded(name)
 
 
@@ -113,8 +114,11 @@ cdef Array new_like(const Layout& model, dtype, str order, bint zeroed=False):
 
 
 cdef Array moved(Array array, Member* member):
-    with nogil:
-        array.view.storage.get().move_to(member)
+    try:
+        with nogil:
+            array.view.storage.get().move_to(member)
+    except MemoryError as error:
+        raise MemoryError(f"cannot move {array.nbytes:,} bytes to that device: {error}") from None
     return array
 
 

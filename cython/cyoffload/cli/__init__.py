@@ -5,6 +5,8 @@ import importlib
 import sys
 from collections.abc import Sequence
 
+import cyoffload
+
 from .errors import CommandError
 
 
@@ -12,6 +14,7 @@ def make_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="cyoffload", description="Runs Cython's prange loops on the CPU, OpenCL or CUDA."
     )
+    parser.add_argument("--version", action="version", version=cyoffload.__version__)
     commands = parser.add_subparsers(dest="subcommand", required=True, metavar="COMMAND")
 
     def add(name: str, text: str) -> argparse.ArgumentParser:
