@@ -113,6 +113,11 @@ def test_bad_options_are_named(run, options, message):
     assert message in run(f"%%cyoffload {options}\npass", succeeds=False).stderr
 
 
+def test_a_cell_takes_only_one_pin(run):
+    cell = "%%cyoffload --device opencl\n# cyoffload: device=cpu\n"
+    assert "names a device too" in run(cell, succeeds=False).stderr
+
+
 def test_help_lists_the_options(run):
     shown = run("%%cyoffload --help\npass").stdout
     assert "--device NAME" in shown

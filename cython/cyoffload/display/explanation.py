@@ -12,7 +12,10 @@ from ..frontend import RegionReport
 from .markup import Content, fragment, tag
 
 FORMS = {"ir": "IR", "cpu": "CPU code", "opencl": "OpenCL kernel", "cuda": "CUDA kernel"}
-NO_REGIONS = "No prange loop or slice statement was found."
+NO_REGIONS = (
+    "No prange loop or slice statement was found. "
+    "To have range loops tried, begin with `# cyoffload: range_loops=True`."
+)
 _LINES_QUOTED = 8  # Of each region in a terminal, besides the line that held it back.
 
 

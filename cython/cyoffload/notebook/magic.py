@@ -17,6 +17,7 @@ from IPython.display import HTML, display
 import cyoffload
 
 from ..display import explanation
+from ..frontend.header import read_header
 from . import cells, progress
 
 _OWN_OPTIONS = MagicArgumentParser("%%cyoffload")
@@ -38,7 +39,7 @@ class CyoffloadMagics(Magics):
         """
         try:
             own, words = _OWN_OPTIONS.parse_known_args(shlex.split(line))
-            first_line = _header(own.device)
+            first_line = _header(own.device, cell)
         except ValueError as error:
             raise UsageError(str(error)) from None
         if own.help:
@@ -76,9 +77,11 @@ class CyoffloadMagics(Magics):
             display(HTML(CythonMagics.clean_annotated_html(page)))
 
 
-def _header(device: str | None) -> str:
+def _header(device: str | None, cell: str) -> str:
     if device is None:
         return ""
+    if read_header(cell.splitlines()).device:
+        raise ValueError("the cell's header names a device too; remove that, or --device")
     pin = cyoffload.device(device)
     with pin:  # A missing device is better reported now than by the first call.
         return f"# cyoffload: device={pin.name}"
@@ -89,5 +92,5 @@ def _summary(built: cells.Built) -> str:
     text = "; ".join(
         f"{count} {'loop' if count == 1 else 'loops'} {what}" for what, count in outcomes.items()
     )
-    held_back = any(region.reason for region in built.regions)
+    held_back = not built.regions or any(region.reason for region in built.regions)
     return (text or "no loop was taken") + (" (--explain says why)" if held_back else "")
