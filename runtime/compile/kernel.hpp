@@ -32,6 +32,7 @@ ir::Value from_device(ir::Type type, ir::Value value);
 struct Parameter {
   enum class Kind {
     Variable,  // Scalar: `in` variable `id`, as the launch gave it.
+    Fact,      // Scalar: `value`.
     Begin,     // Scalar: the first iteration to run.
     End,       // Scalar: one past the last.
     Origin,    // Scalar: from array `id`'s footprint.
@@ -47,6 +48,7 @@ struct Parameter {
   Kind kind;
   int id = -1;
   int axis = -1;
+  int64_t value = 0;
 };
 
 struct Shape {

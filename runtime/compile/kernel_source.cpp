@@ -79,6 +79,8 @@ void add_parameters(Signature& signature, const DeviceRegion& device) {
   signature.add_scalar(device.end, {End});
   for (VarId id = 0; id < static_cast<VarId>(device.facts.region->variables.size()); ++id)
     signature.add_scalar(id, {Variable, id});
+  for (const auto& [id, value] : device.passed_facts)
+    signature.add_scalar(id, {.kind = Fact, .value = value});
   for (ArrayId id = 0; id < static_cast<ArrayId>(device.buffers.size()); ++id) {
     if (!device.transfers.arrays[id].used) continue;
     const DeviceRegion::Buffer& buffer = device.buffers[id];

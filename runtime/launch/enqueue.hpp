@@ -53,6 +53,8 @@ void enqueue(device::Queue& queue, const Blueprint& blueprint, const device::Pro
     switch (parameter.kind) {
       case Variable:
         return blueprint.variable(parameter.id, slots);
+      case Fact:
+        return device::scalar(parameter.value);
       case Begin:
         return device::scalar(run.begin);
       case End:

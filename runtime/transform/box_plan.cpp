@@ -15,7 +15,7 @@ using analysis::Wide;
 
 namespace {
 
-constexpr Wide kFarthest = 2048;
+constexpr Wide kLongestReach = 4096;
 constexpr int64_t kRounding = 16;  // Of a long reach, so that launches share a kernel.
 
 std::optional<TileBox::Side> side_of(analysis::Affine index, const DeviceRegion& device) {
@@ -29,7 +29,9 @@ std::optional<TileBox::Side> side_of(analysis::Affine index, const DeviceRegion&
     index = index - analysis::Affine::of(counter);
   }
   const analysis::Range rest = range_of(index, device.facts.symbols);
-  if (rest.empty() || !rest.within({-kFarthest, kFarthest})) return std::nullopt;
+  if (rest.empty() || rest.high - rest.low > kLongestReach ||
+      !rest.within(analysis::range_of(kI32)))
+    return std::nullopt;
   side.low = static_cast<int64_t>(rest.low);
   side.high = static_cast<int64_t>(rest.high);
   return side;
@@ -112,6 +114,16 @@ bool is_filled(const TileBox& box, const DeviceRegion& device) {
          followed == 3 - std::ranges::count(device.grid, kNoStmt, &GridAxis::loop);
 }
 
+// Whether a copy can move neighbouring words together, as it cannot for one column.
+bool has_runs(const TileBox& box, const DeviceRegion& device) {
+  const int64_t itemsize = device.region.arrays[box.array].itemsize;
+  for (size_t side = 0; side < box.sides.size(); ++side) {
+    const int64_t stride = std::abs(device.facts.arrays[box.array].strides[side]);
+    if (box.length(side, device) > 1 && stride <= 2 * itemsize) return true;
+  }
+  return itemsize > box.word;
+}
+
 std::vector<TileBox> boxes_of(ArrayId id, const DeviceRegion& device) {
   const analysis::ArrayFacts& about = device.facts.arrays[id];
   std::vector<TileBox> boxes;
@@ -129,7 +141,7 @@ std::vector<TileBox> boxes_of(ArrayId id, const DeviceRegion& device) {
     const auto is_odd = [&](int64_t bytes) { return bytes % box.word != 0; };
     return is_odd(device.region.arrays[id].itemsize) ||
            std::ranges::any_of(about.strides, is_odd) ||
-           (!box.scattered && (box.written || box.reuse(device) < 2));
+           (!(box.scattered && has_runs(box, device)) && (box.written || box.reuse(device) < 2));
   });
   return boxes;
 }
@@ -160,9 +172,7 @@ std::vector<TileBox> find_boxes(const DeviceRegion& device) {
     for (TileBox& box : boxes_of(id, device)) {
       for (TileBox::Side& side : box.sides) {
         if (box.written || side.high - side.low <= 2 * kRounding) continue;
-        side.low = static_cast<int64_t>(analysis::floor_divide(side.low, kRounding)) * kRounding;
-        side.high =
-            -static_cast<int64_t>(analysis::floor_divide(-side.high, kRounding)) * kRounding;
+        side.high = side.low + (side.high - side.low + kRounding - 1) / kRounding * kRounding;
       }
       found.push_back(std::move(box));
     }

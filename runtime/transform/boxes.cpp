@@ -99,7 +99,7 @@ class Stager {
     int64_t bytes = 0;
   };
 
-  Layout layout_of(const TileBox& box) const {
+  Layout layout_of(const TileBox& box) {
     Layout layout{std::vector<size_t>(box.sides.size()), std::vector<int64_t>(box.sides.size())};
     std::iota(layout.order.begin(), layout.order.end(), 0);
     std::ranges::stable_sort(layout.order, {}, [&](size_t side) {
@@ -114,8 +114,8 @@ class Stager {
     }
     for (const TileBox::Side& side : box.sides) {
       const Tile* tile = side.grid_axis < 0 ? nullptr : &tiles_[side.grid_axis];
-      layout.corner.push_back(
-          add(tile ? sub(tile->first, tile->origin) : integer(0), integer(side.low)));
+      layout.corner.push_back(add(tile ? sub(tile->first, tile->origin) : integer(0),
+                                  device_.pass_fact("corner", side.low)));
     }
     return layout;
   }

@@ -40,6 +40,7 @@ class Binder {
     ArrayId array = -1;
     Expr start;                         // In that array.
     int64_t first_byte = 0, bytes = 0;  // What is kept of the original.
+    Expr skipped;                       // `first_byte`, for the kernel.
     // A group's threads take turns with words of this size, so that neighbours stay neighbours.
     int64_t word = 0;
   };
@@ -82,10 +83,11 @@ class Binder {
   void give_private_memory(ArrayId id, int64_t first_byte, int64_t needed) {
     // Rounded, so that launches of about one size share a kernel.
     const auto bytes = static_cast<int64_t>(std::bit_ceil<uint64_t>(std::max<int64_t>(needed, 8)));
+    const Expr skipped = first_byte ? device_.pass_fact("skipped", first_byte) : integer(0);
     if (bytes <= kMaxPrivateBytes) {
       const ArrayId own = region_.add_array(
           {.name = region_.arrays[id].name, .storage = Storage::Local, .itemsize = bytes});
-      homes_[id] = {own, integer(0), first_byte, bytes};
+      homes_[id] = {own, integer(0), first_byte, bytes, skipped};
       return;
     }
     const Expr group_size = integer(device_.threads_per_group());
@@ -100,7 +102,7 @@ class Binder {
                              group_size);
     const Expr start = region_.fresh(region_.arrays[id].name + "_start");
     opening_.push_back(set(start->id, add(mul(threads, integer(device_.scratch_bytes)), own)));
-    homes_[id] = {device_.scratch, start, first_byte, bytes, word};
+    homes_[id] = {device_.scratch, start, first_byte, bytes, skipped, word};
     device_.scratch_bytes += bytes;
   }
 
@@ -163,7 +165,7 @@ class Binder {
 
     Expr strays = boolean(false);
     if (const Home& home = homes_[id]; home.array >= 0) {
-      const Expr offset = sub(byte_offset(region_, place), integer(home.first_byte));
+      const Expr offset = sub(byte_offset(region_, place), home.skipped);
       const analysis::Range reached = range_of(access.address, facts_.symbols, access.constraints);
       const bool shown =
           !from_data(access.address, facts_.symbols) &&

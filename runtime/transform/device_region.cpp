@@ -80,6 +80,12 @@ VarId DeviceRegion::add_input(std::string name) {
   return id;
 }
 
+Expr DeviceRegion::pass_fact(std::string name, int64_t value) {
+  const VarId id = add_input(std::move(name));
+  passed_facts[id] = value;
+  return region.read(id);
+}
+
 ArrayId DeviceRegion::add_buffer(std::string name) {
   return region.add_array({.name = std::move(name), .storage = Storage::Pointer});
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <map>
 #include <vector>
 
 #include "analysis/footprint.hpp"
@@ -32,6 +33,8 @@ struct DeviceRegion {
                const analysis::Transfers& transfers, int max_group_size, int64_t group_memory);
 
   ir::VarId add_input(std::string name);
+  // A number from the facts, kept out of the source because the next launch may have another.
+  ir::Expr pass_fact(std::string name, int64_t value);
   ir::ArrayId add_buffer(std::string name);
   ir::ArrayId add_group_array(std::string name, int64_t bytes);
   // What is left beside the threads' state, once the grid is set. It may be negative.
@@ -65,6 +68,7 @@ struct DeviceRegion {
   ir::VarId begin, end;
   ir::ArrayId status, state, scratch;
   std::vector<Buffer> buffers;  // For each of the facts' arrays.
+  std::map<ir::VarId, int64_t> passed_facts;
   std::array<GridAxis, 3> grid;
   int64_t scratch_bytes = 0;      // For each thread.
   int max_group_size;             // A power of two whose threads' state fits in the group's memory.

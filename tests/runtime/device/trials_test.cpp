@@ -53,11 +53,37 @@ TEST_P(KernelTrials, TheFastestWinsAndIsRemembered) {
   EXPECT_EQ(device.builds, 2);
 }
 
+device::Source idle_kernel(const device::Info& info) {
+  return {std::string(info.kind == "cuda" ? "extern \"C\" __global__" : "__kernel") +
+          " void cyoffload_kernel() {}"};
+}
+
+TEST_P(KernelTrials, AWindowThatMovesKeepsItsKernel) {
+  DeviceRunner runner(device);
+  device.stand_in = idle_kernel(device.info());
+  Loop loop(
+      "(var m i64 in) (var c i64 in) (var j i64) (var x i64) (var s i64) (array a view 8 (n) ((i64 "
+      "8)))"
+      "(array b view 8 (c) ((i64 8)))",
+      "(set s (i64 0)) (for j (i64 0) (i64 50) (i64 1) (load x b ((add (add i m) j)) (i64 0))"
+      "(set s (add s x))) (store a (i) (i64 0) s)",
+      kCount);
+  std::vector<int64_t> a(kCount), b(kCount + 200);
+  loop.set("a", a.data());
+  loop.set("b", b.data());
+  loop.set("c", kCount + 200);
+  for (int64_t m = 0; m < 40; ++m) {
+    loop.set("m", m);
+    DeviceLaunch& launch = loop.prepare(runner);
+    ASSERT_EQ(launch.build().stop, Stop::None);
+    ASSERT_EQ(launch.blueprint().kernel.mapping.kind, compile::Mapping::Kind::Boxes);
+  }
+  EXPECT_EQ(device.builds, 1);
+}
+
 TEST_P(KernelTrials, ARegionHasOnlySoManySpecialisedKernels) {
   DeviceRunner runner(device);
-  const bool is_cuda = device.info().kind == "cuda";
-  device.stand_in = {std::string(is_cuda ? "extern \"C\" __global__" : "__kernel") +
-                     " void cyoffload_kernel() {}"};
+  device.stand_in = idle_kernel(device.info());
   Loop loop("(var m i64 in) (var k i64 in) (var j i64) (var l i64) (array a view 8 (n) ((i64 8)))",
             "(for j (i64 0) m (i64 1) (for l (i64 0) k (i64 1) (update add i64 a (i) (i64 0) (mul "
             "j l))))",
