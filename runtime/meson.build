@@ -36,6 +36,8 @@ runtime = declare_dependency(
     # Constants are folded with the arithmetic that generated code uses.
     cpp_args: ['-ffp-contract=off'],
     cpp_pch: get_option('precompile') ? ['pch/common.hpp'] : [],
+    # Files of a batch share their template instances, so their private names must not clash.
+    override_options: get_option('precompile') ? ['unity=on', 'unity_size=16'] : [],
     gnu_symbol_visibility: 'hidden',
     pic: true,
   ),

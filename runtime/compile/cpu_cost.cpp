@@ -15,7 +15,7 @@
 namespace cyoffload::compile {
 
 using namespace ir;
-using transform::Shape;
+using transform::LaneShape;
 using transform::Shapes;
 
 namespace {
@@ -139,7 +139,7 @@ class Estimator {
 
   // Whether each step takes the place to another cache line, which the steps after do not use.
   bool jumps(const Place& place, const Shapes& loop) const {
-    const Shape shape = loop.of(place);
+    const LaneShape shape = loop.of(place);
     if (shape.varying()) return false;
     if (const auto stride = as_integer(shape.stride)) return std::abs(*stride) > 128;
     const Array& array = region_.arrays[place.array];
@@ -147,7 +147,7 @@ class Estimator {
     for (int step = 0; step < array.rank(); ++step) {
       const int axis = fortran ? step : array.rank() - 1 - step;
       const Expr& index = place.indexes[axis];
-      if (const Shape own = loop.of(index); !own.uniform())
+      if (const LaneShape own = loop.of(index); !own.uniform())
         return own.varying() || !as_integer(own.stride);
       if (!as_integer(index)) return true;
     }
@@ -163,7 +163,7 @@ class Estimator {
     const double miss =
         !own && innermost != around_.rend() && jumps(stmt.place, *innermost) ? kCacheMiss : 0;
     if (lanes_ == nullptr) return 0.6 * times + miss;
-    const Shape shape = lanes_->of(stmt.place);
+    const LaneShape shape = lanes_->of(stmt.place);
     if (shape.varying()) {
       const double offsets = cycles(byte_offset(region_, stmt.place), stmt);
       return offsets + (stmt.writes_memory() ? 2.5 : 1.5);
@@ -194,7 +194,7 @@ Weight weigh(const Region& region, const Stmt& loop) {
   Weight weight;
   for_each_stmt(loop.body, [&](const Stmt& stmt) {
     if (stmt.touches_memory() && !shapes.of(stmt.place).uniform()) {
-      const Shape shape = shapes.of(stmt.place);
+      const LaneShape shape = shapes.of(stmt.place);
       const bool adjacent = !shape.varying() && (shapes.is_per_lane(stmt.place.array) ||
                                                  as_integer(shape.stride) == stmt.element.bytes());
       weight.operations += adjacent ? 1 : 4;
@@ -218,7 +218,7 @@ Weight weigh(const Region& region, const Stmt& loop) {
                                    }));
     weight.walks_rows |= any_stmt(stmt.body, [&](const Stmt& inner) {
       if (!inner.touches_memory() || inner.place.indexes.size() < 2) return false;
-      const Shape shape = shapes.of(inner.place);
+      const LaneShape shape = shapes.of(inner.place);
       return !shape.varying() && !as_integer(shape.stride) &&
              shapes.of(inner.place.indexes.back()).uniform() &&
              !as_integer(inner.place.indexes.back());

@@ -16,22 +16,24 @@ struct Operator {
   std::string_view symbol, for_floats = "", for_integers = "";
 };
 
-constexpr Operator kOperators[] = {{Op::Add, "+"},
-                                   {Op::Sub, "-"},
-                                   {Op::Mul, "*"},
-                                   {Op::Div, "/"},
-                                   {Op::Rem, "%"},
-                                   {Op::And, "&"},
-                                   {Op::Or, "|"},
-                                   {Op::Xor, "^"},
-                                   {Op::Eq, "==", "_CMP_EQ_OQ", "_MM_CMPINT_EQ"},
-                                   {Op::Ne, "!=", "_CMP_NEQ_UQ", "_MM_CMPINT_NE"},
-                                   {Op::Lt, "<", "_CMP_LT_OQ", "_MM_CMPINT_LT"},
-                                   {Op::Le, "<=", "_CMP_LE_OQ", "_MM_CMPINT_LE"},
-                                   {Op::Gt, ">", "_CMP_GT_OQ", "_MM_CMPINT_NLE"},
-                                   {Op::Ge, ">=", "_CMP_GE_OQ", "_MM_CMPINT_NLT"}};
+constexpr Operator kVectorOperators[] = {{Op::Add, "+"},
+                                         {Op::Sub, "-"},
+                                         {Op::Mul, "*"},
+                                         {Op::Div, "/"},
+                                         {Op::Rem, "%"},
+                                         {Op::And, "&"},
+                                         {Op::Or, "|"},
+                                         {Op::Xor, "^"},
+                                         {Op::Eq, "==", "_CMP_EQ_OQ", "_MM_CMPINT_EQ"},
+                                         {Op::Ne, "!=", "_CMP_NEQ_UQ", "_MM_CMPINT_NE"},
+                                         {Op::Lt, "<", "_CMP_LT_OQ", "_MM_CMPINT_LT"},
+                                         {Op::Le, "<=", "_CMP_LE_OQ", "_MM_CMPINT_LE"},
+                                         {Op::Gt, ">", "_CMP_GT_OQ", "_MM_CMPINT_NLE"},
+                                         {Op::Ge, ">=", "_CMP_GE_OQ", "_MM_CMPINT_NLT"}};
 
-const Operator& operator_of(Op op) { return *std::ranges::find(kOperators, op, &Operator::op); }
+const Operator& operator_of(Op op) {
+  return *std::ranges::find(kVectorOperators, op, &Operator::op);
+}
 
 Expr filled(Type type, int64_t value) {
   return intrinsic("splat", type, {cast(type.with_lanes(1), integer(value))});

@@ -23,7 +23,7 @@ using analysis::Observed;
 using analysis::Range;
 using transform::Pass;
 
-constexpr double kCyclesPerThread = 100'000;
+constexpr double kCyclesPerInspector = 100'000;
 constexpr int64_t kMaxOwners = int64_t{1} << 32;
 
 template <class Item>
@@ -44,7 +44,7 @@ class Inspection {
         slots_(region_.slots()),
         arguments_(inspector.arguments(call.arguments)),
         threads_(static_cast<int>(std::clamp<double>(
-            cycles / kCyclesPerThread, 1,
+            cycles / kCyclesPerInspector, 1,
             call.threads > 0 ? std::min(call.threads, pool.limit()) : pool.limit()))) {}
 
   std::optional<Observed> run() {
@@ -198,7 +198,7 @@ int64_t search(const Companion& search, const Facts& facts, const cyoffload_call
       1 + ir::evaluate(search.work.cycles, variables).f / static_cast<double>(facts.trips);
   // Threads and lanes look past the iteration that leaves, where only sound accesses are safe.
   const bool may_look_ahead = std::ranges::all_of(facts.accesses, &analysis::Access::in_bounds);
-  const auto first_wave = static_cast<int64_t>(kCyclesPerThread / cycles_each) + 1;
+  const auto first_wave = static_cast<int64_t>(kCyclesPerInspector / cycles_each) + 1;
   cyoffload_task task{.arguments = arguments.data(),
                       .end = may_look_ahead ? std::min(facts.trips, first_wave) : facts.trips};
   search.run_plainly(task);

@@ -9,6 +9,7 @@
 #include <tuple>
 
 #include "cpu/signals.hpp"
+#include "launch/rounding.hpp"
 #include "launch/state.hpp"
 
 namespace cyoffload::launch {
@@ -28,9 +29,6 @@ constexpr double kCyclesPerMergedElement = 4;
 constexpr int64_t kMostCopiedBytes = int64_t{256} << 20;
 constexpr int64_t kMostTasks = 1 << 14;
 constexpr int64_t kInnerGranule = 32;
-
-int64_t divide_up(int64_t a, int64_t b) { return a / b + (a % b != 0); }
-int64_t round_up(int64_t a, int64_t multiple) { return divide_up(a, multiple) * multiple; }
 
 // Tasks, numbered in the order of the original loop.
 struct Tiling {
@@ -182,7 +180,7 @@ class Run {
     const double cycles = kCyclesPerMergedElement * plan_.copied.merged_elements * (threads_ - 1);
     const int parts = static_cast<int>(std::clamp<double>(cycles / kCyclesPerThread, 1, threads_));
     const auto merge_part = [&](int64_t part, int) {
-      for (const Workspace& workspace : workspaces_) workspace.merge(part, parts);
+      for (const ThreadMemory& workspace : workspaces_) workspace.merge(part, parts);
     };
     pool.for_each(parts, parts, merge_part, job_.team, job_.threads);
   }
@@ -197,7 +195,7 @@ class Run {
   std::array<std::byte, 4096> nearby_;  // Spares short runs a call of malloc.
   std::pmr::monotonic_buffer_resource memory_{nearby_.data(), nearby_.size()};
   std::pmr::vector<ir::Value> results_;
-  std::vector<Workspace> workspaces_;
+  std::vector<ThreadMemory> workspaces_;
   std::atomic<int64_t> lowest_failed_ = INT64_MAX;  // A chunk.
 };
 

@@ -99,8 +99,8 @@ PrivateArrays find_private_arrays(const Facts& facts) {
   return found;
 }
 
-Workspace::Workspace(const PrivateArrays& copied, const std::vector<int64_t>& local_bytes,
-                     const cyoffload_slot* arguments, bool first)
+ThreadMemory::ThreadMemory(const PrivateArrays& copied, const std::vector<int64_t>& local_bytes,
+                           const cyoffload_slot* arguments, bool first)
     : copied_(copied), real_(arguments), arguments_(arguments, arguments + copied.slot_count) {
   for (const PrivateArray& array : copied.arrays) {
     copies_.push_back(first && array.accumulated ? nullptr : allocate(array.bytes));
@@ -109,7 +109,7 @@ Workspace::Workspace(const PrivateArrays& copied, const std::vector<int64_t>& lo
 }
 
 // Whole cache lines, so that threads share none.
-char* Workspace::allocate(int64_t bytes) {
+char* ThreadMemory::allocate(int64_t bytes) {
   char* start = memory_.emplace_back(new char[bytes + 2 * kCacheLine]).get();
   const auto aligned = [start](uintptr_t size) {
     return start + -reinterpret_cast<uintptr_t>(start) % size;
@@ -120,7 +120,7 @@ char* Workspace::allocate(int64_t bytes) {
   return aligned(kCacheLine);
 }
 
-const cyoffload_slot* Workspace::arguments(bool real_scratch) {
+const cyoffload_slot* ThreadMemory::arguments(bool real_scratch) {
   if (copies_.empty()) return real_;
   for (size_t index = 0; index < copies_.size(); ++index) {
     const PrivateArray& array = copied_.arrays[index];
@@ -137,7 +137,7 @@ const cyoffload_slot* Workspace::arguments(bool real_scratch) {
   return arguments_.data();
 }
 
-void Workspace::merge(int64_t part, int64_t parts) const {
+void ThreadMemory::merge(int64_t part, int64_t parts) const {
   for (size_t index = 0; filled_ && index < copies_.size(); ++index) {
     const PrivateArray& array = copied_.arrays[index];
     if (copies_[index] == nullptr || !array.accumulated) continue;

@@ -30,11 +30,11 @@ struct PrivateArrays {
 PrivateArrays find_private_arrays(const analysis::Facts& facts);
 
 // What one thread works with: arguments that point at its own copies, and its `locals`.
-class Workspace {
+class ThreadMemory {
  public:
   // The `first` thread accumulates into the real arrays.
-  Workspace(const PrivateArrays& copied, const std::vector<int64_t>& local_bytes,
-            const cyoffload_slot* arguments, bool first);
+  ThreadMemory(const PrivateArrays& copied, const std::vector<int64_t>& local_bytes,
+               const cyoffload_slot* arguments, bool first);
 
   // Call it on the thread itself, which then finds its copies in its own cache.
   const cyoffload_slot* arguments(bool real_scratch);

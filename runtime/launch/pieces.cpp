@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "launch/rounding.hpp"
 #include "memory/workspace.hpp"
 
 namespace cyoffload::launch {
@@ -21,8 +22,6 @@ constexpr int64_t kMostPieces = 1 << 16;
 constexpr int kKernelsAtOnce = 4;      // What a GPU can be trusted to run side by side.
 constexpr int kThreadsPerUnit = 1024;  // Keep a compute unit busy.
 constexpr int64_t kWidestAccess = 16;  // Even an empty portion has this much.
-
-int64_t divide_up(int64_t a, int64_t b) { return a / b + (a % b != 0); }
 
 // Lays portions one after another.
 class Layout {

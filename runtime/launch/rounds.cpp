@@ -15,7 +15,7 @@ using namespace std::chrono_literals;
 // Less than this, in one launch and in all, leaves a GPU nothing to gain.
 constexpr double kLeastLaunchSeconds = 2e-5, kLeastScopeSeconds = 1e-3;
 
-constexpr size_t kMostLaunches = 64;  // In a round.
+constexpr size_t kMostLaunchesInRound = 64;  // In a round.
 constexpr int kMostSurprises = 4;
 constexpr auto kBetweenDecisions = 1ms;
 
@@ -79,7 +79,7 @@ void Rounds::end() {
 }
 
 bool Rounds::irregular() const {
-  return surprises_ > kMostSurprises || launches_.size() > kMostLaunches;
+  return surprises_ > kMostSurprises || launches_.size() > kMostLaunchesInRound;
 }
 
 void Rounds::end_stay() {
@@ -107,7 +107,7 @@ void Rounds::close_round() {
   start_.reset();
   launches_.clear();
   // Arrays that swap are written in turn, so those of earlier rounds count too.
-  if (surprises_ > 1 || touched_.size() > kMostLaunches) touched_ = written_ = {};
+  if (surprises_ > 1 || touched_.size() > kMostLaunchesInRound) touched_ = written_ = {};
 }
 
 void Rounds::note(const std::shared_ptr<Analysed>& analysed, const cyoffload_call& call) {

@@ -10,7 +10,7 @@ namespace cyoffload::memory {
 namespace {
 
 constexpr int64_t kRingBytes = 4 * Stream::kMostBytes;
-constexpr int64_t kAlignment = 64;  // The ring starts with this much for the status word.
+constexpr int64_t kRingAlignment = 64;  // The ring starts with this much for the status word.
 
 constexpr double kMostQueuedSeconds = 0.1, kLeastKernelSeconds = kMostQueuedSeconds / 1024;
 
@@ -82,8 +82,8 @@ std::pair<const device::Buffer*, bool> Stream::constant(std::string bytes) {
 
 const device::Buffer& Stream::status() {
   take_slot(0);
-  if (!status_) status_ = device_.allocate(kAlignment);
-  if (!status_is_clear_) queue().fill(*status_, 0, kAlignment, 0);
+  if (!status_) status_ = device_.allocate(kRingAlignment);
+  if (!status_is_clear_) queue().fill(*status_, 0, kRingAlignment, 0);
   status_is_clear_ = status_is_used_ = true;
   return *status_;
 }
@@ -127,13 +127,13 @@ const std::string* Stream::failure_among(uint64_t first, uint64_t last) const {
 }
 
 char* Stream::take_slot(int64_t bytes) {
-  if (!ring_) ring_ = device_.allocate_pinned(kAlignment + kRingBytes);
-  bytes = (bytes + kAlignment - 1) / kAlignment * kAlignment;
+  if (!ring_) ring_ = device_.allocate_pinned(kRingAlignment + kRingBytes);
+  bytes = (bytes + kRingAlignment - 1) / kRingAlignment * kRingAlignment;
   if (taken_ + bytes > kRingBytes) {
     queue();  // Slots may have been taken for commands that were then refused.
     wait();
   }
-  return ring_->data() + kAlignment + std::exchange(taken_, taken_ + bytes);
+  return ring_->data() + kRingAlignment + std::exchange(taken_, taken_ + bytes);
 }
 
 }  // namespace cyoffload::memory

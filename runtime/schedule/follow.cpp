@@ -3,7 +3,7 @@
 namespace cyoffload::schedule {
 namespace {
 
-constexpr double kQueuedSeconds = 5e-6;    // To hand a kernel to the driver.
+constexpr double kHandingSeconds = 5e-6;   // To hand a kernel to the driver.
 constexpr double kCrossingSeconds = 1e-5;  // For the smallest copy, or a wait.
 
 // Other launches are likely to want the data where it is, so only a clear gain takes it away.
@@ -21,7 +21,7 @@ double Streak::seconds_for_looks(const Card& card, int threads) const {
 }
 
 double stored_seconds(const Demand& demand, const Card& card, const Fit& visitors) {
-  return kQueuedSeconds + crossing(card, visitors.bytes_to_device, demand.threads) +
+  return kHandingSeconds + crossing(card, visitors.bytes_to_device, demand.threads) +
          kernel_seconds(demand, card, visitors) +
          crossing(card, visitors.bytes_to_host, demand.threads);
 }

@@ -10,7 +10,7 @@ constexpr double kUnlimited = std::numeric_limits<double>::infinity();
 constexpr double kSettlingSeconds = 2e-4;   // To set up buffers, and to wait at the end.
 constexpr double kQueuedSeconds = 6e-6;     // For each launch.
 constexpr double kSavingForFitting = 5e-3;  // The same.
-constexpr double kMargin = 0.9;
+constexpr double kStayMargin = 0.9;
 
 Estimate estimate_on(const Gpu& gpu, double parallelism, const Stay& stay,
                      const Estimator& estimator) {
@@ -26,7 +26,7 @@ Estimate estimate_on(const Gpu& gpu, double parallelism, const Stay& stay,
   return estimate;
 }
 
-double to_beat(const Stay& stay) { return kMargin * stay.apart_seconds * stay.rounds; }
+double to_beat(const Stay& stay) { return kStayMargin * stay.apart_seconds * stay.rounds; }
 
 // In sight are the savings missed so far, those on the rest of this stay, and one more like it.
 bool repays(const Estimator& estimator, double saving, double cost) {

@@ -15,14 +15,14 @@ using namespace ir;
 
 namespace {
 
-constexpr int kGroupSize = 256;
+constexpr int kBoxGroupSize = 256;
 constexpr double kPayingReuse = 24;
 
 bool set_grid(DeviceRegion& device, int copies) {
-  if (device.max_group_size < kGroupSize) return false;
+  if (device.max_group_size < kBoxGroupSize) return false;
   choose_grid(device);
-  const int width = device.grid[1].loop == kNoStmt ? kGroupSize : kWarp;
-  const std::array<int, 3> sizes{width, kGroupSize / width, 1};
+  const int width = device.grid[1].loop == kNoStmt ? kBoxGroupSize : kWarp;
+  const std::array<int, 3> sizes{width, kBoxGroupSize / width, 1};
   for (size_t k = 0; k < sizes.size(); ++k) {
     GridAxis& axis = device.grid[k];
     axis.per_group = axis.group_size = sizes[k];
@@ -32,9 +32,9 @@ bool set_grid(DeviceRegion& device, int copies) {
   return true;
 }
 
-class Stager {
+class BoxStager {
  public:
-  explicit Stager(DeviceRegion& device) : device_(device), region_(device.region) {}
+  explicit BoxStager(DeviceRegion& device) : device_(device), region_(device.region) {}
 
   bool run() {
     if (!find_tiles()) return false;
@@ -173,7 +173,7 @@ class Stager {
                                       store(box.written ? far : near, word)});
     // Unrolled, so that a thread's loads are in flight together.
     const Expr round = region_.fresh("round");
-    Stmt loop = for_loop(round->id, integer(0), integer(count), integer(kGroupSize),
+    Stmt loop = for_loop(round->id, integer(0), integer(count), integer(kBoxGroupSize),
                          {set(number->id, add(round, device_.thread_in_group())),
                           branch(less(number, integer(count)), {move})});
     loop.number = 8;
@@ -188,7 +188,7 @@ class Stager {
 }  // namespace
 
 bool stage_boxes(DeviceRegion& device, int copies) {
-  return set_grid(device, copies) && Stager(device).run();
+  return set_grid(device, copies) && BoxStager(device).run();
 }
 
 bool boxes_pay(DeviceRegion device) {

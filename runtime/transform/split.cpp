@@ -5,6 +5,7 @@
 #include "analysis/liveness.hpp"
 #include "ir/walk.hpp"
 #include "transform/results.hpp"
+#include "transform/simd/loops.hpp"
 
 namespace cyoffload::transform {
 
@@ -12,14 +13,6 @@ using namespace ir;
 using analysis::Variables;
 
 namespace {
-
-bool mentions_any(const Expr& expr, const Variables& variables) {
-  bool found = false;
-  for_each_node(expr, [&](const Expr& node) {
-    found |= node->op == Op::Variable && variables.contains(node->id);
-  });
-  return found;
-}
 
 bool meets_in_memory(const DeviceRegion& device, const Stmt& loop) {
   std::set<ArrayId> arrays;

@@ -12,14 +12,14 @@ using namespace ir;
 
 namespace {
 
-constexpr int64_t kFewestTrips = 9;  // A shorter loop is unrolled.
+constexpr int64_t kFewestTeamTrips = 9;  // A shorter loop is unrolled.
 constexpr size_t kMostHanded = 6;
 
 void find_in(DeviceRegion& device, const Block& block, std::map<StmtId, Split>& found) {
   for (const Stmt& stmt : block) {
     if (stmt.kind != Kind::For && stmt.kind != Kind::If) continue;
     const bool is_long = stmt.kind == Kind::For && stmt.id != kNoStmt &&
-                         device.facts.stmts[stmt.id].trips.high >= kFewestTrips;
+                         device.facts.stmts[stmt.id].trips.high >= kFewestTeamTrips;
     auto split = is_long ? split_loop(device, stmt) : std::nullopt;
     if (split && split->handed.size() <= kMostHanded &&
         work_of(device.facts, split->serial) <= 4 * work_of(device.facts, split->parallel)) {

@@ -39,7 +39,7 @@ Block aligned(Region& region, Stmt loop, const Shapes& shapes) {
   }
 
   // In a triangle the lanes share the counter, and those that start later wait for it.
-  const Shape start = shapes.of(loop.operands[0]);
+  const LaneShape start = shapes.of(loop.operands[0]);
   const bool triangle =
       !start.varying() && as_integer(start.stride) == 1 && shapes.of(loop.operands[1]).uniform();
   const int done = region.add_label();

@@ -11,9 +11,9 @@ using namespace ir;
 namespace {
 
 // Each assignment starts a range. Ranges become one where a read may see either.
-class Splitter {
+class RangeSplitter {
  public:
-  explicit Splitter(Region& region) : region_(region) {
+  explicit RangeSplitter(Region& region) : region_(region) {
     for (const State& state : region.state) kept_.insert(state.var);
     for (VarId id = 0; id < std::ssize(region.variables); ++id) {
       if (region.variables[id].in) kept_.insert(id);
@@ -108,7 +108,7 @@ class Splitter {
 }  // namespace
 
 Region split_live_ranges(Region region) {
-  Splitter(region).run();
+  RangeSplitter(region).run();
   return region;
 }
 

@@ -13,11 +13,11 @@ using namespace ir;
 
 namespace {
 
-Shape uniform() { return {integer(0)}; }
+LaneShape uniform() { return {integer(0)}; }
 
-Shape joined(const Shape& a, const Shape& b) {
+LaneShape joined(const LaneShape& a, const LaneShape& b) {
   if (a.uniform() && b.uniform()) return a;
-  return a.stride && b.stride && same(a.stride, b.stride) ? a : Shape{};
+  return a.stride && b.stride && same(a.stride, b.stride) ? a : LaneShape{};
 }
 
 bool uses_itself(const Stmt& stmt, VarId id) {
@@ -117,7 +117,7 @@ void Shapes::walk(const Block& block, std::vector<Around>& around) {
     if (is_serial(stmt)) continue;
     if (stmt.kind == Kind::Set) assign(stmt, of(stmt.operands[0]), around);
     if (stmt.kind == Kind::Load)
-      assign(stmt, of(stmt.place).uniform() ? uniform() : Shape{}, around);
+      assign(stmt, of(stmt.place).uniform() ? uniform() : LaneShape{}, around);
     if (stmt.kind == Kind::Exit) exit(stmt, around);
     if (stmt.kind == Kind::If && !of(stmt.operands[0]).uniform()) {
       changed_ |= divergent_.insert(&stmt).second;
@@ -130,7 +130,7 @@ void Shapes::walk(const Block& block, std::vector<Around>& around) {
   }
 }
 
-void Shapes::assign(const Stmt& stmt, Shape shape, const std::vector<Around>& around) {
+void Shapes::assign(const Stmt& stmt, LaneShape shape, const std::vector<Around>& around) {
   for (size_t depth = 1; depth < around.size() && !blends(stmt); ++depth) {
     if (diverges(*around[depth].stmt) && outlives(stmt.var, depth, around)) blended_.insert(&stmt);
   }
@@ -167,7 +167,7 @@ void Shapes::exit(const Stmt& stmt, const std::vector<Around>& around) {
   some_lanes_stop_ |= divided;
 }
 
-Shape Shapes::of(const Expr& expr) const {
+LaneShape Shapes::of(const Expr& expr) const {
   if (expr->op == Op::Variable) {
     const auto found = variables_.find(expr->id);
     return found == variables_.end() ? uniform() : found->second;
@@ -175,15 +175,15 @@ Shape Shapes::of(const Expr& expr) const {
   if (expr->name == kFirstLane) return uniform();
   // Lanes start at a multiple of their count, so the number does not wrap between them.
   if (same(expr, partial_number_)) return {integer(1)};
-  std::vector<Shape> operands;
+  std::vector<LaneShape> operands;
   for (const Expr& operand : expr->operands) operands.push_back(of(operand));
-  if (std::ranges::all_of(operands, &Shape::uniform)) return uniform();
+  if (std::ranges::all_of(operands, &LaneShape::uniform)) return uniform();
   const Type type = expr->type;
-  if (!type.is_integer() || type.bytes() < 4 || std::ranges::any_of(operands, &Shape::varying))
+  if (!type.is_integer() || type.bytes() < 4 || std::ranges::any_of(operands, &LaneShape::varying))
     return {};
   const auto stride = [&](int k) { return cast(type, operands[k].stride); };
   const auto linear_by = [&](int k, const Expr& factor) {
-    return mentions_any(factor, unsteady_) ? Shape{} : Shape{mul(stride(k), factor)};
+    return mentions_any(factor, unsteady_) ? LaneShape{} : LaneShape{mul(stride(k), factor)};
   };
   switch (expr->op) {
     case Op::Add:
@@ -193,24 +193,24 @@ Shape Shapes::of(const Expr& expr) const {
       return {unary(Op::Neg, stride(0))};
     case Op::Mul:
       if (operands[0].uniform()) return linear_by(1, expr->operands[0]);
-      return operands[1].uniform() ? linear_by(0, expr->operands[1]) : Shape{};
+      return operands[1].uniform() ? linear_by(0, expr->operands[1]) : LaneShape{};
     case Op::Shl:
       return operands[1].uniform()
                  ? linear_by(0, binary(Op::Shl, integer(1, type), expr->operands[1]))
-                 : Shape{};
+                 : LaneShape{};
     case Op::Cast:
       // A narrower value may wrap between two lanes.
-      return type.bytes() <= expr->operands[0]->type.bytes() ? Shape{stride(0)} : Shape{};
+      return type.bytes() <= expr->operands[0]->type.bytes() ? LaneShape{stride(0)} : LaneShape{};
     default:
       return {};
   }
 }
 
-Shape Shapes::of(const Place& place) const {
-  const Shape shape = of(byte_offset(region_, place));
+LaneShape Shapes::of(const Place& place) const {
+  const LaneShape shape = of(byte_offset(region_, place));
   if (!is_per_lane(place.array)) return shape;
   // The lanes' copies are interleaved, and the stride is that of one element.
-  return shape.uniform() ? Shape{integer(1)} : Shape{};
+  return shape.uniform() ? LaneShape{integer(1)} : LaneShape{};
 }
 
 bool Shapes::needs_wide_lanes(const Expr& expr, bool as_vector) const {

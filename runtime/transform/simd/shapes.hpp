@@ -9,7 +9,7 @@
 namespace cyoffload::transform {
 
 // Lane k holds lane 0's value plus k strides. Without a stride, lanes hold anything.
-struct Shape {
+struct LaneShape {
   ir::Expr stride;
 
   bool varying() const { return stride == nullptr; }
@@ -30,8 +30,8 @@ class Shapes {
   // `loop` is a statement of `region` that counts by 1. Both must outlive this, unchanged.
   Shapes(const ir::Region& region, const ir::Stmt& loop);
 
-  Shape of(const ir::Expr& expr) const;
-  Shape of(const ir::Place& place) const;
+  LaneShape of(const ir::Expr& expr) const;
+  LaneShape of(const ir::Place& place) const;
 
   // Some lanes may enter the If, or leave the Block, while others do not.
   bool diverges(const ir::Stmt& stmt) const { return divergent_.contains(&stmt); }
@@ -62,7 +62,7 @@ class Shapes {
   void find_serial();
   void mark_serial(const ir::Block& block, ir::VarId id);
   void walk(const ir::Block& block, std::vector<Around>& around);
-  void assign(const ir::Stmt& stmt, Shape shape, const std::vector<Around>& around);
+  void assign(const ir::Stmt& stmt, LaneShape shape, const std::vector<Around>& around);
   void exit(const ir::Stmt& stmt, const std::vector<Around>& around);
   bool outlives(ir::VarId id, size_t depth, const std::vector<Around>& around);
   bool needs_wide_lanes(const ir::Expr& expr, bool as_vector) const;
@@ -71,7 +71,7 @@ class Shapes {
   const ir::Region& region_;
   const ir::Stmt& loop_;
   const ir::Expr partial_number_;
-  std::map<ir::VarId, Shape> variables_;
+  std::map<ir::VarId, LaneShape> variables_;
   std::set<ir::VarId> unsteady_, serial_variables_;
   std::set<const ir::Stmt*> divergent_, blended_, serial_;
   std::set<ir::ArrayId> per_lane_;

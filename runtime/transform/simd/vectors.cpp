@@ -23,7 +23,7 @@ Expr Vectors::variable(VarId id, int copy) {
 Expr Vectors::scalar(const Expr& expr, const Expr& lane) const {
   const Expr first = rewrite(
       expr, [](const Expr& node) { return node->name == kFirstLane ? node->operands[0] : node; });
-  const Shape shape = shapes.of(expr);
+  const LaneShape shape = shapes.of(expr);
   return shape.uniform() ? first : add(first, mul(shape.stride, cast(expr->type, lane)));
 }
 
@@ -38,7 +38,7 @@ Expr Vectors::lane_numbers(int copy) const {
 }
 
 Expr Vectors::vector(const Expr& expr, int copy, const Expr& mask) {
-  if (const Shape shape = shapes.of(expr); !shape.varying()) {
+  if (const LaneShape shape = shapes.of(expr); !shape.varying()) {
     const Expr first = scalar(expr, integer(copy * lanes));
     return shape.uniform() ? lanes::splat(first, lanes) : sequence(first, shape.stride);
   }

@@ -156,7 +156,7 @@ class Step {
   }
 
   bool lanes_are_apart(const Stmt& update) const {
-    const Shape shape = shapes().of(update.place);
+    const LaneShape shape = shapes().of(update.place);
     const auto stride = as_integer(shape.stride);
     return shapes().is_per_lane(update.place.array) ||
            (stride ? std::abs(*stride) >= update.element.bytes()
@@ -191,7 +191,7 @@ class Step {
       bool risky =
           stmt.is_loop() || stmt.unlikely || stmt.kind == Kind::Effect || shapes().is_serial(stmt);
       if (stmt.touches_memory()) {
-        const Shape shape = shapes().of(stmt.place);
+        const LaneShape shape = shapes().of(stmt.place);
         risky |= shape.varying() || shape.uniform() || shapes().is_per_lane(stmt.place.array);
       }
       for_each_expr(stmt, [&](const Expr& expr) {
@@ -300,7 +300,7 @@ Block prefetches(const Region& region, const Stmt& loop, const Shapes& shapes, i
         !region.arrays[stmt.place.array].on_host())
       continue;
     const Expr offset = byte_offset(region, stmt.place);
-    const Shape shape = shapes.of(stmt.place);
+    const LaneShape shape = shapes.of(stmt.place);
     if (shape.varying() || as_integer(shape.stride) != stmt.element.bytes() ||
         mentions_any(offset, assigned) || may_trap(offset))
       continue;
