@@ -47,12 +47,12 @@ def work(offload: bool, name: str, size: int, calls: int, barrier: Any) -> tuple
     return time.perf_counter() - start, int(a.sum())
 
 
-def run(offload: bool, *case: Any) -> tuple[float, set[int]]:
+def run(offload: bool, name: str, size: int, calls: int) -> tuple[float, set[int]]:
     """The slowest worker's time, and the workers' results."""
     cores, context = len(os.sched_getaffinity(0)), multiprocessing.get_context("fork")
     with context.Manager() as manager, ProcessPoolExecutor(cores, context) as pool:
         barrier = manager.Barrier(cores)
-        jobs = [pool.submit(work, offload, *case, barrier) for _ in range(cores)]
+        jobs = [pool.submit(work, offload, name, size, calls, barrier) for _ in range(cores)]
         seconds, results = zip(*(job.result() for job in jobs), strict=True)
     return max(seconds), set(results)
 

@@ -92,7 +92,7 @@ def measure(case: Case, runner: str, method: Method) -> Measurement:
     faulthandler.dump_traceback_later(method.timeout, exit=True)
     problem = problem_for(case, method.reference(case))
     ready = prepare_resident if method.resident else prepare
-    call = ready(case, runner, problem.arguments, method.pool)
+    call: Any = ready(case, runner, problem.arguments, method.pool)
     timed = call.without_copies if method.resident else call
     result = Measurement(traffic_bytes=case.workload.traffic(problem.arguments))
     problem.reset()

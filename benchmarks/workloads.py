@@ -140,7 +140,7 @@ def nearest_centre(n: int, rng: Generator) -> Arguments:
 
 
 def edit_distance(n: int, rng: Generator) -> Arguments:
-    reads, gene = (rng.integers(4, size=shape, dtype=np.uint8) for shape in [(n, 101), 301])
+    reads, gene = (rng.integers(4, size=shape, dtype=np.uint8) for shape in [(n, 101), (301,)])
     return {"reads": reads, "gene": gene, "out": np.zeros(n, np.intc)}
 
 

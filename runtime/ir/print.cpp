@@ -92,7 +92,7 @@ class Writer {
 
   std::string list(const std::vector<Expr>& exprs) const {
     std::string text;
-    for (const Expr& item : exprs) text += (text.empty() ? "" : " ") + expr(item);
+    for (const Expr& item : exprs) text.append(text.empty() ? "" : " ").append(expr(item));
     return text;
   }
 

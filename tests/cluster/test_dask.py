@@ -3,6 +3,7 @@ import runpy
 import sys
 import time
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import oracle
@@ -33,6 +34,13 @@ def total(const floating[:] values):
 def load(library):
     sys.modules["heat"] = module = oracle.load(library)
     return module
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _own_environment():
+    """Dask sets OMP_NUM_THREADS=1 in this process, which later tests' children would inherit."""
+    with mock.patch.dict(os.environ):
+        yield
 
 
 @pytest.fixture(scope="module")

@@ -3,7 +3,7 @@ from cython.parallel cimport prange
 
 cdef struct Particle:
     double position[3]
-    float charge
+    int charge
     int kind
 
 
@@ -17,7 +17,7 @@ def scaled_sum(long long a, const int[:] x, long long[:] y, int[:] calls):
     return total
 
 
-def laplacian(const float[:, :, :] a, float[:, :, :] out):
+def laplacian(const double[:, :, :] a, double[:, :, :] out):
     cdef int z, y, x
     for z in prange(1, a.shape[0] - 1, nogil=True):
         for y in range(1, a.shape[1] - 1):
@@ -39,7 +39,7 @@ def convolve(const double[:, :] image, const double[:, :] weights, double[:, :] 
             out[y, x] = total
 
 
-def filtered(const float[:] signal, const float[:] taps, float[:] out):
+def filtered(const double[:] signal, const double[:] taps, double[:] out):
     cdef Py_ssize_t i, k
     for i in prange(signal.shape[0] - taps.shape[0] + 1, nogil=True):
         for k in range(taps.shape[0]):
@@ -64,9 +64,9 @@ def moved(const Particle[:] before, Particle[:] after):
         after[i].kind = before[i - 1].kind
 
 
-def normalised(const float[:, :] scores, float[:, :] out):
+def normalised(const double[:, :] scores, double[:, :] out):
     cdef Py_ssize_t row, j, width = scores.shape[1]
-    cdef float top, total
+    cdef double top, total
     for row in prange(scores.shape[0], nogil=True):
         top = scores[row, 0]
         for j in range(1, width):

@@ -10,7 +10,7 @@ import pytest
 
 from cyoffload import _runtime
 
-PARTICLE = np.dtype([("position", "f8", 3), ("charge", "f4"), ("kind", "i4")])
+PARTICLE = np.dtype([("position", "f8", 3), ("charge", "i4"), ("kind", "i4")])
 
 
 @pytest.fixture(scope="module")
@@ -51,7 +51,7 @@ def test_strips_with_a_reduction_and_a_count(check, random):
 @pytest.mark.parametrize("mapping", ["threads:4", "boxes:4"])
 def test_stencil(check, random):
     for shape in [(4, 34, 34), (4, 35, 35), (5, 67, 33)]:
-        a = random.random(shape, np.float32) + 1
+        a = random.random(shape) + 1
         check("laplacian", a, np.zeros_like(a))
     a[2, 20, 9] = 0
     check("laplacian", a, np.zeros_like(a), raises=ZeroDivisionError)
@@ -66,8 +66,8 @@ def test_convolution(check, random):
 @pytest.mark.parametrize("mapping", ["boxes:4", "teams:4"])
 def test_filter(check, random):
     for count in (1023, 1024, 1025):
-        signal, taps = random.random(count + 36, np.float32), random.random(37, np.float32)
-        check("filtered", signal[::-1], taps, np.ones(count, np.float32))
+        signal, taps = random.random(count + 36), random.random(37)
+        check("filtered", signal[::-1], taps, np.ones(count))
 
 
 @pytest.mark.parametrize("mapping", ["boxes:4"])
@@ -88,8 +88,8 @@ def test_array_of_structs(check, random):
 @pytest.mark.parametrize("mapping", ["teams:8", "teams:256"])
 def test_passes_over_a_row(check, random):
     for shape in [(3, 1025), (32, 32), (33, 33)]:
-        check("normalised", random.random(shape, np.float32), np.zeros(shape, np.float32))
-    check("normalised", *np.ones((2, *shape), np.float32), raises=ZeroDivisionError)
+        check("normalised", random.random(shape), np.zeros(shape))
+    check("normalised", *np.ones((2, *shape)), raises=ZeroDivisionError)
 
 
 @pytest.mark.parametrize("mapping", ["teams:8"])

@@ -16,13 +16,13 @@ from .lending import attach_lending
 from .nodes import attach
 from .ranges import attach_ranges, find_ranges
 from .refusal import Unsupported
-from .regions import RegionFinder
+from .regions import Region, RegionFinder
 from .report import RegionReport, append_report
 from .scopes import ScopeFinder
 from .slices.blind import blind_statements
-from .slices.copies import find_copies
+from .slices.copies import Copy, find_copies
 from .slices.recognition import mark_candidates
-from .slices.sweeps import find_sweeps
+from .slices.sweeps import FoundSweep, find_sweeps
 from .tree import Module
 
 _KNOWN_VERSIONS = ("3.0", "3.1", "3.2", "3.3")
@@ -46,7 +46,8 @@ class _Stage:
         finder = RegionFinder(module, header, self.cplus)
         regions = finder.find(refusal)
         ranges = find_ranges(finder, refusal) if header.range_loops else []
-        slices = [*find_sweeps(finder, refusal), *find_copies(finder, refusal)]
+        slices: list[FoundSweep | Copy] = [*find_sweeps(finder, refusal)]
+        slices += find_copies(finder, refusal)
         if refusal is None:
             taken = [region for region in ranges if region.built["devices"]]
             ScopeFinder(module, regions + taken, blind_statements(module, slices)).attach()
@@ -55,9 +56,10 @@ class _Stage:
             for statement in slices:
                 statement.attach()
             attach_lending(module, regions + taken, slices)
+        found: list[Region | FoundSweep | Copy] = [*regions, *ranges, *slices]
         reports = (
             replace(each.report, resident=getattr(each.site.node, "in_scope", False))
-            for each in (*regions, *ranges, *slices)
+            for each in found
         )
         self.reports = sorted(reports, key=lambda report: (report.file, report.line))
         return root

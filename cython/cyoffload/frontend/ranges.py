@@ -57,6 +57,9 @@ class LaunchedLoop(Nodes.ForFromStatNode):
     region: Region
     in_scope = False
     repeated_by: list[Any] | None = None
+    bound1: Any
+    bound2: Any
+    relation1: str
 
     def generate_execution_code(self, code: Any) -> None:
         code.mark_pos(self.pos)

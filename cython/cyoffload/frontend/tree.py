@@ -115,7 +115,7 @@ def _copies_view(function: Any) -> bool:
 def _is_range_loop(loop: Any) -> bool:
     if kind(loop) == "ForFromStatNode":
         return bool(loop.from_range)
-    function = getattr(getattr(loop.iterator, "sequence", None), "function", None)
+    function: Any = getattr(getattr(loop.iterator, "sequence", None), "function", None)
     return kind(function) == "NameNode" and function.name == "range"
 
 

@@ -11,7 +11,7 @@ from .frame import Frame, Shared
 from .host import Host, Role
 from .ir import ZERO, Scalar, index
 from .outside import Named, Outside
-from .places import Fixed, Memory
+from .places import Fixed, Memory, Place
 from .rules.sweeps import UNIFORM, element, fold
 from .usage import Usage
 from .values import Address, Array
@@ -63,7 +63,7 @@ def lower_sweep(site: Site, module: Module, rank: int, options: list[str], cplus
             with builder.inside("for", counter, ZERO, extents[len(counters)], index(1)):
                 nest((*counters, counter))
             return
-        places = [
+        places: list[Place] = [
             Memory(frame.storage, Address(array, counters), view.type.dtype)
             for array, view in zip(arrays, sweep.views, strict=True)
         ]

@@ -100,7 +100,7 @@ class Usage:
     def role(self, entry: Any) -> Role:
         private = self.privates.get(entry)
         operator = private[0] if isinstance(private, tuple) else private
-        reduction = bool(operator) and operator in "+-*&|^"
+        reduction = operator in ("+", "-", "*", "&", "|", "^")
         if not is_local(entry) or self.escapes(entry):
             return Role(reduction=reduction)
         read_before = entry in self.effects.of(self.loop.body).reads

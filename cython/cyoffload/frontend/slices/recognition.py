@@ -36,7 +36,7 @@ def _fold_of(call: Any, env: Any) -> str | None:
     ):
         return None
     function = call.function
-    entry = entry_of(function, env) if getattr(function, "obj", function).is_name else None
+    entry: Any = entry_of(function, env) if getattr(function, "obj", function).is_name else None
     is_ours = entry and entry.scope and entry.scope.qualified_name == "cyoffload"
     return str(entry.name) if is_ours and entry.name in _FOLDS else None
 
