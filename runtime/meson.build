@@ -27,6 +27,9 @@ foreach folder : [
   subdir(folder)
 endforeach
 
+# Files of a batch share their template instances, so their private names must not clash.
+in_batches = get_option('precompile') ? ['unity=on', 'unity_size=16'] : []
+
 runtime = declare_dependency(
   link_with: static_library(
     'cyoffload',
@@ -36,8 +39,7 @@ runtime = declare_dependency(
     # Constants are folded with the arithmetic that generated code uses.
     cpp_args: ['-ffp-contract=off'],
     cpp_pch: get_option('precompile') ? ['pch/common.hpp'] : [],
-    # Files of a batch share their template instances, so their private names must not clash.
-    override_options: get_option('precompile') ? ['unity=on', 'unity_size=16'] : [],
+    override_options: in_batches,
     gnu_symbol_visibility: 'hidden',
     pic: true,
   ),

@@ -1,6 +1,7 @@
 """Builds one source as the oracle and with cyoffload, and compares the two.
 
 The oracle is stock Cython's build without OpenMP, at -O2. Builds are cached by content.
+TEST_CFLAGS adds flags to both: -O0 is several times quicker, where only devices are tested.
 """
 
 import functools
@@ -35,6 +36,7 @@ def compile_module(source, *, offload, openmp=False, cplus=False, optimise=True)
     command = [*shlex.split(compiler), "-O2", "-fwrapv", "-fPIC", "-shared", "-Wall"]
     command += [f"-I{sysconfig.get_path('include')}", f"-I{np.get_include()}"]
     command += ["-fopenmp"] * openmp + ["-O0"] * (not optimise)
+    command += os.environ.get("TEST_CFLAGS", "").split()
     inputs = [path.read_bytes() for path in (source, *sorted(source.parent.glob("*.pxd")))]
     uses_package = offload or b"cimport cyoffload" in inputs[0]
     key = (inputs, command, Cython.__version__, sys.version, uses_package and _hooking.stamp())

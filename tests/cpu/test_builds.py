@@ -24,21 +24,14 @@ def run(command, **environment):
     return done.stdout
 
 
-def run_shapes(**environment):
-    run([sys.executable, "-m", "pytest", "-qx", "-s", HERE / "test_shapes.py"], **environment)
-
-
-@pytest.mark.parametrize("instruction_set", INSTRUCTION_SETS[:-1])
-def test_narrower_instruction_sets(instruction_set):
-    run_shapes(CYOFFLOAD_INSTRUCTION_SET=instruction_set)
-
-
 @pytest.mark.parametrize("instruction_set", INSTRUCTION_SETS)
-def test_address_sanitizer(instruction_set, monkeypatch):
+def test_each_instruction_set_under_address_sanitizer(instruction_set, monkeypatch):
     monkeypatch.setenv("CC", "gcc -fsanitize=address")
-    oracle.compile_module(HERE / "shapes.pyx", offload=True)
+    for offload in (False, True):  # The compilers would be slow with the sanitizer preloaded.
+        oracle.compile_module(HERE / "shapes.pyx", offload=offload)
     libraries = [run(["gcc", f"-print-file-name=lib{name}.so"]) for name in ("asan", "stdc++")]
-    run_shapes(
+    run(
+        [sys.executable, "-m", "pytest", "-qx", "-s", HERE / "test_shapes.py"],
         CYOFFLOAD_INSTRUCTION_SET=instruction_set,
         LD_PRELOAD=" ".join(library.strip() for library in libraries),
         ASAN_OPTIONS="detect_leaks=0",

@@ -1,6 +1,6 @@
 """Each shape of loop against the oracle, at sizes around the edges of vectors, tiles and threads.
 
-test_builds.py runs these again on each instruction set, and under AddressSanitizer.
+test_builds.py runs these again on each instruction set, under AddressSanitizer.
 """
 
 from pathlib import Path

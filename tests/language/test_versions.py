@@ -28,7 +28,7 @@ def test_cython(version):
             [sys.executable, "-m", "pip", "install", "--target", folder, f"Cython=={version}.*"]
         )
     path = os.pathsep.join(filter(None, [str(folder), os.environ.get("PYTHONPATH")]))
-    environment = {**os.environ, "PYTHONPATH": path}
+    environment = {**os.environ, "PYTHONPATH": path, "TEST_CFLAGS": "-O0"}
     found = subprocess.check_output(
         [sys.executable, "-m", "cython", "-V"], env=environment, text=True
     )

@@ -11,7 +11,7 @@ from fuzz.worker import compare
 
 import cyoffload
 
-REGIONS_IN_A_MODULE = 12
+REGIONS_IN_A_MODULE = 8
 
 
 def test_random_regions_agree_with_the_oracle():

@@ -7,5 +7,6 @@ test(
     'text_test.cpp',
     'transform_test.cpp',
     dependencies: [runtime, gtest],
+    override_options: in_batches,
   ),
 )

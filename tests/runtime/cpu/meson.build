@@ -8,6 +8,7 @@ test(
     'random_test.cpp',
     'transforms_test.cpp',
     dependencies: [runtime, gtest],
+    override_options: in_batches,
   ),
   timeout: 300,
 )

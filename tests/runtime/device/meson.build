@@ -14,6 +14,7 @@ test(
     'registry_test.cpp',
     'trials_test.cpp',
     dependencies: [runtime, gtest],
+    override_options: in_batches,
     link_depends: [test_probe, fake_cuda, crashing_driver, hanging_driver],
   ),
   timeout: 300,

@@ -13,6 +13,7 @@ test(
     'storage_test.cpp',
     'ways_test.cpp',
     dependencies: [runtime, gtest],
+    override_options: in_batches,
     link_depends: executable('cyoffload-probe', probe_source, dependencies: runtime),
   ),
   timeout: 300,

@@ -16,7 +16,7 @@ Stay stencil(double rounds) {
           .bytes_written = 268e6};
 }
 
-class Stays : public testing::Test {
+class Stays : public ::testing::Test {
  protected:
   // Whether the scope ran on the GPU, which is really that much slower than its figures suggest.
   bool run(const Stay& stay, double slowness = 1) {
