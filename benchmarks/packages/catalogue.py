@@ -82,7 +82,9 @@ PACKAGES = {
             "gprMax",
             "4.0.2",
             "tests/test_geometry_fixed.py tests/test_mode2d.py "
-            "tests/test_dispersive_stability_solve.py",
+            "tests/test_dispersive_stability_solve.py tests/test_virtual_waveguide_coupling.py "
+            "tests/test_pml_er_mr_uninitialized_accumulator.py "
+            "-m 'not gpu'",  # Those test its own GPU solvers.
             recipe=Recipe(
                 directives={"boundscheck": False, "wraparound": False, "initializedcheck": False}
             ),

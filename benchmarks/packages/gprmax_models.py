@@ -133,8 +133,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
     add("--models", nargs="+", choices=MODELS, default=list(MODELS))
-    add("--pins", nargs="+", default=["cpu"])
-    add("--arrays", action="store_true", help="allocate the solver's arrays as cyoffload.Array")
+    add("--pins", nargs="*", default=["cpu"], metavar="PIN", help="run with NumPy arrays")
+    add("--arrays", nargs="+", default=[], metavar="PIN", help="run with cyoffload.Array")
     add("--cells", type=int, default=40, help="along each side")
     add("--steps", type=int, default=60)
     options = parser.parse_args()
@@ -146,10 +146,11 @@ def main() -> None:
         if not np.any(stock.fields):
             raise SystemExit("The wave has not reached a receiver: raise --steps.")
         print(f"{name}: the original loops take {stock.seconds * 1e3:.2f} ms a step")
-        for pin in options.pins:
-            run = Run(text, pin, options.arrays)
-            np.testing.assert_array_equal(run.fields, stock.fields)
-            report(pin + ", Arrays" * options.arrays, run, stock)
+        for use_arrays, pins in ((True, options.arrays), (False, options.pins)):
+            for pin in pins:
+                run = Run(text, pin, use_arrays)
+                np.testing.assert_array_equal(run.fields, stock.fields)
+                report(pin + ", Arrays" * use_arrays, run, stock)
 
 
 if __name__ == "__main__":
