@@ -64,8 +64,12 @@ Range bytes_of(const Access& access, const Facts& facts, const Constraints& also
   if (bytes.empty()) return bytes;
   bytes.high += access.bytes() - 1;
   const bool is_view = facts.region->arrays[access.array()].storage == Storage::View;
-  const bool confined =
-      access.by_index || access.in_bounds || from_data(access.address, facts.symbols);
+  // The range of a product is so loose that it would take in whatever lies beside the view.
+  const bool is_estimated = std::ranges::any_of(access.address.terms, [&](const Term& term) {
+    return facts.symbols[term.symbol].counts == kNoStmt;
+  });
+  const bool confined = access.by_index || access.in_bounds || is_estimated ||
+                        from_data(access.address, facts.symbols);
   return is_view && confined ? intersection(bytes, span_of(facts, access.array())) : bytes;
 }
 

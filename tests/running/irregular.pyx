@@ -37,6 +37,14 @@ def condensed_differences(const double[:] x, double[:] out):
             out[n * i - i * (i + 1) // 2 + j - i - 1] = x[i] - x[j]
 
 
+@cython.boundscheck(False)
+@cython.wraparound(False)
+def condensed_neighbours(const double[:] triangle, double[:] out):
+    cdef Py_ssize_t i, n = out.shape[0] + 1
+    for i in prange(n - 1, nogil=True):
+        out[i] = triangle[n * i - i * (i + 1) // 2]
+
+
 def gather_through_pointer(const double[::1] table, const Py_ssize_t[:] index, double[:] out):
     cdef const double* p = &table[0]
     cdef Py_ssize_t i

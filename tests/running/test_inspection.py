@@ -65,6 +65,13 @@ def test_a_condensed_triangle(irregular, device):
     irregular.check(device, "condensed_differences", VALUES[:301], np.zeros(301 * 150))
 
 
+def test_an_array_beside_a_condensed_triangle_does_not_overlap_it(irregular, device):
+    triangle, out = np.split(VALUES[: 301 * 150 + 300].copy(), [-300])
+    with cyoffload.device(device, strict=True):
+        irregular.offloaded.condensed_neighbours(triangle, out)
+    assert np.array_equal(out, triangle[np.cumsum([0, *range(300, 1, -1)])])
+
+
 def test_a_pointer_is_bounded_by_its_indexes(irregular, device):
     irregular.check(device, "gather_through_pointer", VALUES, PERMUTATION[:999], np.zeros(999))
 
