@@ -14,9 +14,8 @@ inline constexpr int kInterrupts[] = {SIGINT, SIGALRM};
 
 // While the main thread blocks a signal, any other that does not may get it, such as a BLAS's, and
 // a jump from there crashes. So this puts before each handler that may jump one that passes the
-// signal back, but for those that the thread `had_blocked`. It does nothing on other threads.
-// It takes the dynamic loader's lock, so interrupts must be blocked already.
-void keep_interrupts_for_main_thread(const sigset_t& had_blocked);
+// signal back. It does nothing on other threads.
+void keep_interrupts_for_main_thread();
 
 // Keeps signals from the calling thread, and from those that it starts, for its lifetime.
 class BlockedSignals {
@@ -35,8 +34,8 @@ class BlockedSignals {
       previous_ = launch_->previous_;
     } else {
       const sigset_t blocked = signals(which);
+      keep_interrupts_for_main_thread();
       pthread_sigmask(SIG_BLOCK, &blocked, &previous_);
-      keep_interrupts_for_main_thread(previous_);
     }
     if (which == BetweenSteps) innermost_launch_ = this;
   }
