@@ -15,6 +15,7 @@
 #include "transform/promote.hpp"
 #include "transform/simplify.hpp"
 #include "transform/speculate.hpp"
+#include "transform/zeros.hpp"
 
 namespace cyoffload::compile {
 
@@ -176,6 +177,7 @@ Kernel make_kernel(const Facts& planned, const analysis::Transfers& transfers, c
   transform::bind_buffers(device, target.specialise ? kMaxConstantStride : 0);
   transform::reduce_in_groups(device);
   transform::share_updates(device);
+  transform::hide_zeros(device);
   if (target.language == emit::Language::OpenCL) transform::fence_barriers(device.region.body);
   describe_launch(kernel, device);
   write_source(kernel, device, target);

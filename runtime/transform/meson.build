@@ -28,6 +28,7 @@ runtime_sources += files(
   'teams.cpp',
   'tile.cpp',
   'weights.cpp',
+  'zeros.cpp',
   'simd/align.cpp',
   'simd/bit_counts.cpp',
   'simd/checks.cpp',

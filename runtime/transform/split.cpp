@@ -43,10 +43,22 @@ class Splitter {
     part(body_, split_.parallel, split_.serial);
     // A check in the serial part could be what keeps the parallel part inside an array.
     if (overtakes_ || escapes(split_.serial)) return std::nullopt;
+    give_own_variables();
     return std::move(split_);
   }
 
  private:
+  // Whoever runs the parallel part may hold another row's values in the variables that it assigns.
+  void give_own_variables() {
+    std::map<VarId, VarId> renamed;
+    for (const VarId id : assigned_in(split_.parallel)) {
+      const auto is_partial = [&](const Split::Fold& fold) { return fold.partial->id == id; };
+      if (!changing_.contains(id) || std::ranges::any_of(split_.folds, is_partial)) continue;
+      renamed[id] = region_.add_variable(region_.variables[id].name, region_.variables[id].type);
+    }
+    split_.parallel = duplicate(region_, split_.parallel, renamed);
+  }
+
   void take_out_folds() {
     std::erase_if(ordered_, [&](VarId id) {
       const Expr total = region_.read(id);

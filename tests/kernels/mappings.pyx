@@ -136,3 +136,22 @@ def halved_sums(const double[:, :] a, double[:, :] out):
             total = total + a[i, j]
             out[i, j] = total
             out[i, j] *= 0.5
+
+
+def sums_or_firsts(const double[:, :] a, double[:] out):
+    cdef Py_ssize_t i, j
+    cdef double item, total = 0
+    for i in prange(a.shape[0], nogil=True):
+        item = a[i, 0]
+        total = 0
+        if item > 0:
+            for j in range(a.shape[1]):
+                item = a[i, j]
+                if item < 0:
+                    item = 1 - item
+                total = total + item * item
+            total = total + 1
+        else:
+            total = item
+        out[i] = total
+    return total

@@ -49,8 +49,8 @@ def test_triangle(shapes, device, random, rows):
 
 @pytest.mark.parametrize("order", "CF")
 def test_little_more_than_a_triangle_travels(shapes, accelerator, random, order):
-    out = np.asarray(random.random((1501, 1501)), order=order)
-    (launch,) = shapes.check(accelerator, "lower_products", random.random(1501), out)
+    out = np.asarray(random.random((3001, 3001)), order=order)
+    (launch,) = shapes.check(accelerator, "lower_products", random.random(3001), out)
     assert launch.bytes_to_host < 0.7 * out.nbytes
 
 

@@ -108,6 +108,13 @@ def test_rows_that_take_different_ways(check, random):
     check("row_statistics", random.random((65, 259)), passes, np.zeros((65, 2)))
 
 
+@pytest.mark.parametrize("mapping", ["teams:4"])
+def test_a_row_keeps_its_variables_while_it_helps_another(check, random):
+    a = random.random((63, 99)) - 0.5
+    a[-1, 0] = 1
+    check("sums_or_firsts", a, np.zeros(63))
+
+
 @pytest.mark.parametrize("mapping", ["teams:8"])
 def test_writes_that_wait_for_a_sum(check, random):
     check("running_sums", random.random((9, 99)), np.zeros((9, 99)))

@@ -189,3 +189,16 @@ def unsigned_countdown(const double[:, :] x, double[:] out):
             total = total * 0.5 + x[i, k]
         out[i] = total
     return j, k
+
+
+def clamp_at_zero(const double[:] x, const float[:] narrow, double[:, :] out):
+    cdef Py_ssize_t i, k
+    cdef double least
+    for i in prange(x.shape[0], nogil=True):
+        out[i, 0] = <float>max(narrow[i], 0.0)
+        out[i, 1] = x[i] if x[i] < 0 else 0
+        least = 0
+        for k in range(2):
+            if x[i] * (k + 1) < least:
+                least = x[i] * (k + 1)
+        out[i, 2] = least

@@ -15,6 +15,7 @@ stops_late = np.where(np.arange(COUNT) == 70_001, -1, digits)
 shuffled = random.permutation(COUNT)
 repeating = random.integers(0, COUNT, COUNT)
 table = random.normal(size=(COUNT // 8, 8))
+zeros = np.array([0.0, -0.0, np.nan, 1, -1])
 shared, shared_index = digits.copy(), shuffled.copy()
 
 
@@ -46,6 +47,7 @@ CASES = [
     ("truncating_sum", IN_ORDER, digits, ones(4, dtype="i8")),
     ("last_but_reset", IN_ORDER, np.arange(COUNT, 0.0, -1)),
     ("unsigned_countdown", THERE, table, ones(len(table))),
+    ("clamp_at_zero", THERE, zeros, zeros.astype("f"), ones(len(zeros), 3)),
 ]
 
 
