@@ -39,6 +39,7 @@ class Splitter {
     take_out_folds();
     while (spread_order(body_)) {
     }
+    put_back_ordered_folds();
     changing_ = assigned_in(body_);
     part(body_, split_.parallel, split_.serial);
     // A check in the serial part could be what keeps the parallel part inside an array.
@@ -69,6 +70,16 @@ class Splitter {
       const Expr partial = region_.fresh("partial", total->type);
       body_ = duplicate(region_, body_, {{id, partial->id}});
       split_.folds.push_back({total, partial, *op});
+      return true;
+    });
+  }
+
+  // A partial value belongs to the parallel part, so one that the serial part adds to is no use.
+  void put_back_ordered_folds() {
+    std::erase_if(split_.folds, [&](const Split::Fold& fold) {
+      if (!ordered_.contains(fold.partial->id)) return false;
+      body_ = duplicate(region_, body_, {{fold.partial->id, fold.total->id}});
+      ordered_.insert(fold.total->id);
       return true;
     });
   }

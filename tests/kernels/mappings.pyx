@@ -155,3 +155,13 @@ def sums_or_firsts(const double[:, :] a, double[:] out):
             total = item
         out[i] = total
     return total
+
+
+def binned_gaps(const double[:, :] fields, const double[:] edges, double[:] sums, long[:] counts):
+    cdef Py_ssize_t i, j, field
+    for i in prange(sums.shape[0], nogil=True):
+        for j in range(fields.shape[1]):
+            if fields[0, j] * fields[0, j] / (1 + fields[1, j]) < edges[i]:
+                for field in range(fields.shape[0]):
+                    counts[i] += 1
+                    sums[i] += fields[field, j]

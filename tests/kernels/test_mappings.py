@@ -116,6 +116,11 @@ def test_a_row_keeps_its_variables_while_it_helps_another(check, random):
 
 
 @pytest.mark.parametrize("mapping", ["teams:8"])
+def test_a_count_beside_an_ordered_sum(check, random):
+    check("binned_gaps", random.random((2, 99)), random.random(9), np.zeros(9), np.zeros(9, int))
+
+
+@pytest.mark.parametrize("mapping", ["teams:8"])
 def test_writes_that_wait_for_a_sum(check, random):
     check("running_sums", random.random((9, 99)), np.zeros((9, 99)))
     check("halved_sums", random.random((9, 99)), np.zeros((9, 99)), used="threads:1")

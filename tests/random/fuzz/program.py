@@ -17,6 +17,7 @@ from libc.math cimport (
 from libc.stdlib cimport free, malloc
 """
 SCALARS = (*SIZES, "d", "k", "x")  # Three sizes, a short distance, any integer, any float.
+_SHAPES = {statements.block: 8, statements.all_pairs: 1, statements.fold: 1, statements.totals: 2}
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,7 +108,7 @@ def _time_steps(scope):
 def _body(scope):
     # One certain dependence would hide a wrong verdict on another, so those loops are short.
     budget = scope.pick(2, 3, 4) if scope.hazard else scope.pick(1, 2, 3, 4, 6, 8, 12)
-    shape = scope.weighted({statements.block: 8, statements.all_pairs: 1, statements.fold: 1})
+    shape = scope.weighted(_SHAPES)
     if scope.chance(0.02):
         return statements.let(scope, lambda inner, _: _leave(inner))
     parts = [shape(scope, budget)]

@@ -191,6 +191,39 @@ def fold(scope, budget):
     return let(scope, rest, value=node("literal", scope.pick("0", "0", "1")))
 
 
+def totals(scope, budget, names=()):
+    """Inner loops that work towards several values at once, as threads that share a row must."""
+    if len(names) < 2 or (len(names) < 4 and scope.chance(0.4)):
+        ctype = scope.ctype(scope.pick("int", "float"))
+        return let(scope, lambda inner, name: totals(inner, budget, (*names, name)), ctype)
+
+    def updates(inner):
+        chosen = scope.random.sample(names, scope.pick(1, 2))
+        parts = [_assign(inner, name) for name in chosen] + [_simple(inner)] * scope.chance(0.3)
+        return sequence(*parts)
+
+    def perhaps(inner, part):
+        if inner.chance(0.6):
+            return part(inner)
+        return statement(
+            "if $2:\n    $0\nelse:\n    $1", part(inner), updates(inner), condition(inner)
+        )
+
+    def loop(inner, body):
+        return inner.pick(*[loops.rectangular] * 3, loops.triangular, loops.ragged)(inner, body)
+
+    def turn(inner):
+        nested = inner.loops < 3 and inner.chance(0.35)
+        return perhaps(inner, (lambda within: loop(within, turn)) if nested else updates)
+
+    def passes(inner):
+        return loop(
+            inner, lambda within: sequence(*(turn(within) for _ in range(1 + (budget > 3))))
+        )
+
+    return sequence(perhaps(scope, passes), *(store(scope, name) for name in names))
+
+
 def _with_else(loop, otherwise):
     if not re.search("^(for|while) ", loop.template, re.MULTILINE):
         return loop
