@@ -56,6 +56,11 @@ struct Corner {
   size_t pitch, origin[3];
 };
 
+Place row_of(Place place, int64_t row) {
+  place.offset += row * place.pitch;
+  return place;
+}
+
 class OpenClQueue final : public Queue {
  public:
   explicit OpenClQueue(const Session& session)
@@ -64,7 +69,14 @@ class OpenClQueue final : public Queue {
   void copy(const Place& to, const Place& from, int64_t bytes, int64_t rows) override {
     if (bytes == 0 || rows == 0) return;
     const auto turn = take_turn();
-    rows == 1 ? copy_run(to, from, bytes) : copy_rows(to, from, bytes, rows);
+    // NVIDIA's driver refuses a rectangle unless the buffer has a whole pitch for its last row.
+    const auto ends_short = [&](const Place& place) {
+      return place.buffer && place.offset + rows * place.pitch >
+                                 static_cast<const OpenClBuffer*>(place.buffer)->bytes;
+    };
+    const int64_t together = rows > 1 && (ends_short(to) || ends_short(from)) ? rows - 1 : rows;
+    together == 1 ? copy_run(to, from, bytes) : copy_rows(to, from, bytes, together);
+    if (together < rows) copy_run(row_of(to, together), row_of(from, together), bytes);
   }
 
   void fill(const Buffer& buffer, int64_t offset, int64_t bytes, uint8_t value) override {
@@ -185,7 +197,7 @@ class OpenClQueue final : public Queue {
   cl_mem part_of(const Argument& argument, std::vector<MemoryHandle>& parts) const {
     const auto& buffer = static_cast<const OpenClBuffer&>(*argument.buffer);
     cl_mem memory = buffer.memory.get();
-    // No size means all. NVIDIA's driver copies a buffer when queued kernels name parts of it.
+    // No size means all.
     if (argument.offset == 0 && (argument.bytes == 0 || argument.bytes == buffer.bytes))
       return memory;
     const auto whole = memory_value<cl_mem>(memory, CL_MEM_ASSOCIATED_MEMOBJECT);
