@@ -81,11 +81,13 @@ void check_target(Kernel& kernel, const Region& region, const Facts& facts, cons
 
 // Applies the first mapping that fits. Those after it are the kernel's rivals.
 DeviceRegion map_to_threads(Kernel& kernel, const DeviceRegion& unmapped,
-                            const std::vector<Mapping>& wanted, bool specialise) {
+                            const std::vector<Mapping>& wanted, const Target& target) {
   std::vector<Mapping> ranked = rank_mappings(unmapped);
-  // The size of a box is part of its kernel.
-  if (!specialise)
-    std::erase_if(ranked, [](Mapping each) { return each.kind == Mapping::Kind::Boxes; });
+  std::erase_if(ranked, [&](Mapping each) {
+    // The size of a box is part of its kernel.
+    if (each.kind == Mapping::Kind::Boxes) return !target.specialise || target.is_cpu;
+    return each.kind == Mapping::Kind::Teams && target.is_cpu;
+  });
   ranked.insert(ranked.begin(), wanted.begin(), wanted.end());
   for (auto mapping = ranked.begin();; ++mapping) {
     DeviceRegion device = unmapped;
@@ -172,7 +174,7 @@ Kernel make_kernel(const Facts& planned, const analysis::Transfers& transfers, c
   DeviceRegion device = map_to_threads(
       kernel,
       {std::move(region), facts, planned, transfers, target.max_group_size, target.group_memory},
-      wanted, target.specialise);
+      wanted, target);
   device.region = transform::carry_stored_values(std::move(device.region), facts, shown);
   transform::bind_buffers(device, target.specialise ? kMaxConstantStride : 0);
   transform::reduce_in_groups(device);

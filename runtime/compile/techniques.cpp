@@ -21,9 +21,8 @@ std::string in_words(Mapping mapping) {
     case Mapping::Kind::Threads:
       return mapping.size == 1 ? "" : fmt::format(", {} iterations to each", mapping.size);
     case Mapping::Kind::Boxes:
-      return ", tiled through shared memory";
     case Mapping::Kind::Tiles:
-      return fmt::format(", tiled through shared memory, {0} x {0} results to each", mapping.size);
+      return ", tiled through shared memory";
     case Mapping::Kind::Teams:
       return fmt::format(", {} to each row", mapping.size);
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <cmath>
 #include <cstring>
 #include <functional>
 #include <type_traits>
@@ -89,7 +90,8 @@ struct Extreme {
     const auto item = [&](int64_t i) { return read<T>(row.first + i * row.first_stride); };
     const auto better = [](T best, T x) {
       const T ordered = Beats()(x, best) ? x : best;
-      return x != x ? x : ordered;  // Nothing beats a NaN, so it stays.
+      if constexpr (std::is_integral_v<T>) return ordered;
+      return std::isnan(x) ? x : ordered;  // Nothing beats a NaN, so it stays.
     };
     value = encode(fold_in_lanes(row.count, decode<T>(value), decode<T>(value), item, better));
   }

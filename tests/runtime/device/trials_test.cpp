@@ -59,6 +59,7 @@ device::Source idle_kernel(const device::Info& info) {
 }
 
 TEST_P(KernelTrials, AWindowThatMovesKeepsItsKernel) {
+  const testing::ScopedVariable boxes("CYOFFLOAD_KERNEL", "boxes:4");
   DeviceRunner runner(device);
   device.stand_in = idle_kernel(device.info());
   Loop loop(
