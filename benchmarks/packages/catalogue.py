@@ -65,7 +65,8 @@ PACKAGES = {
             "2.11.0",
             "tests/graph tests/data_record tests/components/flexure tests/components/overland_flow "
             "tests/grid/test_raster_divergence.py tests/grid/test_raster_gradients.py "
-            "tests/grid/test_raster_mappers.py",
+            "tests/grid/test_raster_mappers.py "
+            "--hypothesis-profile ci",  # It has no deadlines, which compiling a kernel misses.
             "flaky hypothesis pytest-datadir requireit<0.9",  # 0.9 needs Python 3.12.
             recipe=Recipe("src", {"embedsignature": True}),
         ),
