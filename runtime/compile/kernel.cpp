@@ -10,12 +10,12 @@
 #include "transform/buffers.hpp"
 #include "transform/carry.hpp"
 #include "transform/columns.hpp"
+#include "transform/disguise.hpp"
 #include "transform/fence.hpp"
 #include "transform/group_reduce.hpp"
 #include "transform/promote.hpp"
 #include "transform/simplify.hpp"
 #include "transform/speculate.hpp"
-#include "transform/zeros.hpp"
 
 namespace cyoffload::compile {
 
@@ -179,7 +179,7 @@ Kernel make_kernel(const Facts& planned, const analysis::Transfers& transfers, c
   transform::bind_buffers(device, target.specialise ? kMaxConstantStride : 0);
   transform::reduce_in_groups(device);
   transform::share_updates(device);
-  transform::hide_zeros(device);
+  transform::disguise_extrema(device);
   if (target.language == emit::Language::OpenCL) transform::fence_barriers(device.region.body);
   describe_launch(kernel, device);
   write_source(kernel, device, target);

@@ -24,8 +24,6 @@ class Speller {
       case Op::Min:
       case Op::Max:
         return gpu_.functions.extremum(node);
-      case Op::Cast:
-        return widening(node);
       case Op::Bitcast:
         return Spelling{reinterpreted(node.type, node.operands[0]->type, "$0"), {}};
       case Op::Popcount:
@@ -48,15 +46,6 @@ class Speller {
   std::string reinterpreted(Type to, Type from, std::string_view value) const {
     if (to.is_float() == from.is_float()) return fmt::format("(({}){})", name(to), value);
     return filled(gpu_.reinterpret(to, from), value);
-  }
-
-  // A pixel becomes the low bits of 2^52. Cards subtract doubles four times as fast as they
-  // convert.
-  std::optional<Spelling> widening(const Node& node) const {
-    const Type from = node.operands[0]->type;
-    if (node.type != kF64 || !from.is_unsigned() || from.bytes() > 2) return std::nullopt;
-    const std::string bits = fmt::format("(0x4330000000000000 | ({})$0)", name(kU64));
-    return Spelling{fmt::format("({} - 4503599627370496.0)", reinterpreted(kF64, kU64, bits)), {}};
   }
 
   std::optional<Spelling> math(const Node& node) const {

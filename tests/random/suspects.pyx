@@ -202,3 +202,17 @@ def clamp_at_zero(const double[:] x, const float[:] narrow, double[:, :] out):
             if x[i] * (k + 1) < least:
                 least = x[i] * (k + 1)
         out[i, 2] = least
+
+
+cdef inline int lesser(int a, int b) noexcept nogil:
+    return a if a < b else b
+
+
+@cython.boundscheck(False)
+@cython.wraparound(False)
+def up_to_the_lesser(float[:, ::1] out, const float[:] x, int start, int stop, int owned,
+                     int pitch):
+    cdef Py_ssize_t i, k
+    for i in prange(out.shape[0], nogil=True):
+        for k in range(max(start - pitch, stop - owned), lesser(stop, owned)):
+            out[i, k] -= x[pitch * (i - start) + pitch * (k - start) + start]

@@ -48,6 +48,16 @@ CASES = [
     ("last_but_reset", IN_ORDER, np.arange(COUNT, 0.0, -1)),
     ("unsigned_countdown", THERE, table, ones(len(table))),
     ("clamp_at_zero", THERE, zeros, zeros.astype("f"), ones(len(zeros), 3)),
+    (
+        "up_to_the_lesser",
+        THERE,
+        ones(9, COUNT, dtype="f"),
+        ones(dtype="f"),
+        70_000,
+        70_012,
+        COUNT,
+        0,
+    ),
 ]
 
 

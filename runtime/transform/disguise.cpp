@@ -1,0 +1,78 @@
+#include "transform/disguise.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "ir/walk.hpp"
+#include "transform/group_reduce.hpp"
+
+namespace cyoffload::transform {
+
+using namespace ir;
+
+namespace {
+
+class Disguiser {
+ public:
+  explicit Disguiser(DeviceRegion& device)
+      : zero_(device.pass_fact("zero", 0)), region_(device.region) {}
+
+  void run() {
+    for (size_t known = -1; known != narrowed_.size();) {
+      known = narrowed_.size();
+      for_each_stmt(region_.body, [&](const Stmt& stmt) {
+        if (stmt.kind == Kind::Set && is_narrowed(stmt.operands[0])) narrowed_.insert(stmt.var);
+      });
+    }
+    const auto replace = [&](const Expr& node) { return disguised(node); };
+    edit_stmts(region_.body, [&](Stmt& stmt) {
+      edit_exprs(stmt, [&](const Expr& expr) { return rewrite(expr, replace); });
+    });
+  }
+
+ private:
+  // Whether it may be the low part of 64 bits, as every short argument is.
+  bool is_narrowed(const Expr& expr) const {
+    if (!expr->type.is_integer()) return false;
+    const bool is_short = expr->type.bytes() < 8;
+    const std::vector<Expr>& parts = expr->operands;
+    switch (expr->op) {
+      case Op::Variable:
+        return narrowed_.contains(expr->id) || (is_short && region_.variables[expr->id].in);
+      case Op::Cast:
+        return is_narrowed(parts[0]) ||
+               (is_short && parts[0]->type.is_integer() && parts[0]->type.bytes() == 8);
+      case Op::Select:
+      case Op::Min:
+      case Op::Max:
+        return std::ranges::any_of(parts, [&](const Expr& part) { return is_narrowed(part); });
+      default:
+        return false;
+    }
+  }
+
+  Expr disguised(const Expr& node) const {
+    if (node->op == Op::Constant && node->type.is_float() && node->value.f == 0) {
+      const Expr zero = from_slot(node->type, zero_);
+      return std::signbit(node->value.f) ? unary(Op::Neg, zero) : zero;
+    }
+    const bool orders = node->op == Op::Min || node->op == Op::Max ||
+                        (is_comparison(node->op) && node->op != Op::Eq && node->op != Op::Ne);
+    const auto is_suspect = [&](const Expr& part) { return as_integer(part) || is_narrowed(part); };
+    if (!orders || !std::ranges::all_of(node->operands, is_suspect)) return node;
+    std::vector<Expr> parts = node->operands;
+    Expr& hidden = parts[as_integer(parts[0]) ? 1 : 0];
+    hidden = binary(Op::Xor, hidden, cast(hidden->type, zero_));
+    return with_operands(node, std::move(parts));
+  }
+
+  const Expr zero_;
+  Region& region_;
+  std::set<VarId> narrowed_;
+};
+
+}  // namespace
+
+void disguise_extrema(DeviceRegion& device) { Disguiser(device).run(); }
+
+}  // namespace cyoffload::transform
