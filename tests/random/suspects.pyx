@@ -210,9 +210,9 @@ cdef inline int lesser(int a, int b) noexcept nogil:
 
 @cython.boundscheck(False)
 @cython.wraparound(False)
-def up_to_the_lesser(float[:, ::1] out, const float[:] x, int start, int stop, int owned,
-                     int pitch):
-    cdef Py_ssize_t i, k
-    for i in prange(out.shape[0], nogil=True):
-        for k in range(max(start - pitch, stop - owned), lesser(stop, owned)):
-            out[i, k] -= x[pitch * (i - start) + pitch * (k - start) + start]
+def up_to_the_lesser(float[:, :, ::1] out, float[:] x, int rows, int start, int stop, int owned,
+                     int origin, int across, int along, float weight):
+    cdef Py_ssize_t j, k
+    for j in prange(rows, nogil=True):
+        for k in range(max(start - origin, rows - origin), lesser(stop, owned)):
+            out[0, j, k] -= weight * x[across * (j - origin) + along * (k - origin)]

@@ -16,6 +16,7 @@ shuffled = random.permutation(COUNT)
 repeating = random.integers(0, COUNT, COUNT)
 table = random.normal(size=(COUNT // 8, 8))
 zeros = np.array([0.0, -0.0, np.nan, 1, -1])
+narrow_face = np.ones((1, 9, COUNT), "f"), digits.astype("f")
 shared, shared_index = digits.copy(), shuffled.copy()
 
 
@@ -48,16 +49,7 @@ CASES = [
     ("last_but_reset", IN_ORDER, np.arange(COUNT, 0.0, -1)),
     ("unsigned_countdown", THERE, table, ones(len(table))),
     ("clamp_at_zero", THERE, zeros, zeros.astype("f"), ones(len(zeros), 3)),
-    (
-        "up_to_the_lesser",
-        THERE,
-        ones(9, COUNT, dtype="f"),
-        ones(dtype="f"),
-        70_000,
-        70_012,
-        COUNT,
-        0,
-    ),
+    ("up_to_the_lesser", THERE, *narrow_face, 9, 70_000, 70_012, COUNT, 0, 0, 1, 0.5),
 ]
 
 
