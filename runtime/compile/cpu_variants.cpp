@@ -11,6 +11,7 @@
 #include "transform/promote.hpp"
 #include "transform/simd/bit_counts.hpp"
 #include "transform/simd/checks.hpp"
+#include "transform/simd/extrema.hpp"
 #include "transform/simd/interchange.hpp"
 #include "transform/simd/jam.hpp"
 #include "transform/simd/live_ranges.hpp"
@@ -267,7 +268,7 @@ class VariantMaker {
     for (const LaneChoice& choice : choices_) {
       draft.region = spread_state(std::move(draft.region), choice.loop, rounded);
     }
-    variants_.push_back({.region = merge_index_checks(std::move(draft.region)),
+    variants_.push_back({.region = recognise_extrema(merge_index_checks(std::move(draft.region))),
                          .assumptions = std::move(draft.assumptions),
                          .shared_loop = shared_loop_});
   }

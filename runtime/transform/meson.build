@@ -32,6 +32,7 @@ runtime_sources += files(
   'simd/align.cpp',
   'simd/bit_counts.cpp',
   'simd/checks.cpp',
+  'simd/extrema.cpp',
   'simd/interchange.cpp',
   'simd/jam.cpp',
   'simd/live_ranges.cpp',

@@ -7,6 +7,7 @@
 #include "ir/text.hpp"
 #include "transform/simd/bit_counts.hpp"
 #include "transform/simd/checks.hpp"
+#include "transform/simd/extrema.hpp"
 #include "transform/simd/interchange.hpp"
 #include "transform/simd/jam.hpp"
 #include "transform/simd/live_ranges.hpp"
@@ -182,6 +183,16 @@ TEST(Jam, SharesTheInnerLoopAndItsLoads) {
           (load x a (i k) (i64 0))
           (set s (add s x)))
         (store out (i j) (i64 0) s))))");
+}
+
+TEST(Extrema, ReplaceOnlyChoicesBetweenTheComparedIntegers) {
+  expect_body(recognise_extrema(region_with(R"(
+    (set c (select (lt c n) c n)) (set c (select (ge c i) c i)) (set c (select (gt c n) n c))
+    (set c (select (lt c n) c i)) (set s (select (lt s x) s x)) (store out (i c) (i64 0) s))")),
+              R"(
+    (for i (i64 0) n (i64 1)
+      (set c (min c n)) (set c (max c i)) (set c (min n c))
+      (set c (select (lt c n) c i)) (set s (select (lt s x) s x)) (store out (i c) (i64 0) s)))");
 }
 
 TEST(Spread, TakesIntegerSumsOnly) {
