@@ -35,7 +35,7 @@ class Stored : public Launches {
   }
 
   // y += f(x), as a module launches it with both lent.
-  void add(const Array& x, const Array& y, int64_t steps = 1, int64_t extra_trips = 0) {
+  int32_t add(const Array& x, const Array& y, int64_t steps = 1, int64_t extra_trips = 0) {
     Export lent_x(x, x->all(), false, 8, true), lent_y(y, y->all(), true, 8, true);
     void* const lent[] = {&lent_x, &lent_y};
     cyoffload_slot slots[] = {{.i = size(y) + extra_trips},
@@ -44,12 +44,13 @@ class Stored : public Launches {
                               {.p = items(x)},
                               {.p = items(y)}};
     cyoffload_call own{.size = sizeof own, .arguments = slots, .lent_count = 2, .lent = lent};
-    status = launch(runtime, region, own);
-    if (status == CYOFFLOAD_SERIAL || status == CYOFFLOAD_STOCK) {
+    const int32_t outcome = launch(runtime, region, own);
+    if (outcome == CYOFFLOAD_SERIAL || outcome == CYOFFLOAD_STOCK) {
       cyoffload_task task{.arguments = slots, .begin = own.resume, .end = slots[0].i};
       cpu_code(&task);
     }
     finish(runtime, own);
+    return outcome;
   }
 
   static void expect_all(const Array& array, double value) {
@@ -67,8 +68,7 @@ class Stored : public Launches {
       const HostAccess access(y, {8, 16}, Use::Write);
       EXPECT_EQ(items(y)[1], 6);
     }
-    add(x, y, 1, 1);
-    EXPECT_EQ(status, CYOFFLOAD_FAILED);
+    EXPECT_EQ(add(x, y, 1, 1), CYOFFLOAD_FAILED);
     add(x, y);
     expect_all(y, 12);
     expect_all(x, 3);
