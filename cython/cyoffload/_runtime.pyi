@@ -106,26 +106,13 @@ class Array:
         keepdims: bool = False,
         **options: Any,
     ) -> Any: ...
-    def mean(
-        self,
-        axis: _Shape | None = None,
-        dtype: DTypeLike | None = None,
-        out: Any = None,
-        keepdims: bool = False,
-        **options: Any,
-    ) -> Any: ...
+    mean = sum
     def min(
         self, axis: _Shape | None = None, out: Any = None, keepdims: bool = False, **options: Any
     ) -> Any: ...
-    def max(
-        self, axis: _Shape | None = None, out: Any = None, keepdims: bool = False, **options: Any
-    ) -> Any: ...
-    def all(
-        self, axis: _Shape | None = None, out: Any = None, keepdims: bool = False, **options: Any
-    ) -> Any: ...
-    def any(
-        self, axis: _Shape | None = None, out: Any = None, keepdims: bool = False, **options: Any
-    ) -> Any: ...
+    max = min
+    all = min
+    any = min
     def __getattr__(self, name: str) -> Callable[..., Any]: ...
     def __len__(self) -> int: ...
     def __iter__(self) -> Iterator[Any]: ...

@@ -136,6 +136,10 @@ Shape Kernel::shape(int64_t begin, int64_t end) const {
   return shape;
 }
 
+bool Kernel::has_status() const {
+  return std::ranges::count(parameters, Parameter::Kind::Status, &Parameter::kind) > 0;
+}
+
 double Kernel::parallelism(int64_t iterations) const {
   double threads = 1;
   for (const Axis& axis : axes) {

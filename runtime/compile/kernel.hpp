@@ -85,6 +85,7 @@ struct Kernel {
 
   int group_size() const { return axes[0].group_size * axes[1].group_size * axes[2].group_size; }
   Shape shape(int64_t begin, int64_t end) const;
+  bool has_status() const;
 
   // How many threads could be kept busy by that many iterations.
   double parallelism(int64_t iterations) const;

@@ -144,17 +144,12 @@ class StoredRun {
     KernelRun run = loan_.buffer ? run_of(piece_, *loan_.buffer) : KernelRun();
     run.begin = begin;
     run.end = end;
-    if (!awaited_ && has_status()) run.status = {&stream().status()};
+    if (!awaited_ && blueprint_.kernel.has_status()) run.status = {&stream().status()};
     run.shape = blueprint_.kernel.shape(begin, end);
     enqueue(stream().kernel_queue(), blueprint_, request_.launch.program(), request_.arguments, run,
             [&](ir::ArrayId array) { return berths_[array]; });
     queued_ = true;
     return !awaited_ || take_results(run.shape);
-  }
-
-  bool has_status() const {
-    return std::ranges::count(blueprint_.kernel.parameters, compile::Parameter::Kind::Status,
-                              &compile::Parameter::kind) > 0;
   }
 
   bool take_results(const compile::Shape& shape) {

@@ -61,7 +61,6 @@ class Storage : public std::enable_shared_from_this<Storage> {
 
   // Auto for none. A pin moves nothing until the next launch. `member` is the pin's device, if any.
   schedule::Pin pin() const { return pin_; }
-  Member* pinned_device() const { return pinned_; }
   void set_pin(schedule::Pin pin, Member* member);
 
   // Moves it there, waits for the device, and from then on takes the device's memory as the truth:

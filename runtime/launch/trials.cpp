@@ -18,11 +18,6 @@ constexpr int64_t kFewestLaunches = 100;        // So that a slow rival's run is
 constexpr int kRuns = 3;
 constexpr double kHopeless = 1.5, kClearWin = 0.95;
 
-bool has_status(const compile::Kernel& kernel) {
-  return std::ranges::count(kernel.parameters, compile::Parameter::Kind::Status,
-                            &compile::Parameter::kind) > 0;
-}
-
 }  // namespace
 
 device::Source source_of(const compile::Kernel& kernel) {
@@ -90,7 +85,7 @@ void Trials::enter(const std::vector<compile::Mapping>& mappings) {
     compile::Kernel kernel = make_(mapping);
     // The launch has no status word for a kernel that cannot fail.
     if (kernel.obstacle.empty() && kernel.mapping == mapping &&
-        (!has_status(kernel) || has_status(entrants_[0].kernel))) {
+        (!kernel.has_status() || entrants_[0].kernel.has_status())) {
       entrants_.push_back({std::move(kernel)});
     }
   }
