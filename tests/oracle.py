@@ -6,7 +6,6 @@ TEST_CFLAGS adds flags to both: -O0 is several times quicker, where only devices
 
 import functools
 import hashlib
-import importlib.util
 import os
 import shlex
 import subprocess
@@ -20,20 +19,22 @@ from pathlib import Path
 
 import Cython
 import numpy as np
+from loading import load
 
 import cyoffload
 from cyoffload import _hooking, _runtime, frontend
 
 CACHE = Path(__file__).parents[1] / "build" / "test-modules"
 _HOOK = "import cyoffload.frontend; cyoffload.frontend.install(); "
-_CYTHON = "from Cython.Compiler.Main import setuptools_main; setuptools_main()"
+# Collecting garbage would take a fifth of Cython's time.
+_CYTHON = "import gc, Cython.Compiler.Main as main; gc.disable(); main.setuptools_main()"
 
 
 def compile_module(source, *, offload, openmp=False, cplus=False, optimise=True):
     """The path of the extension module that `source` builds into."""
     source = Path(source)
     compiler = os.environ.get("CXX", "c++") if cplus else os.environ.get("CC", "cc")
-    command = [*shlex.split(compiler), "-O2", "-fwrapv", "-fPIC", "-shared", "-Wall"]
+    command = [*shlex.split(compiler), "-O2", "-fwrapv", "-fPIC", "-shared", "-w"]
     command += [f"-I{sysconfig.get_path('include')}", f"-I{np.get_include()}"]
     command += ["-fopenmp"] * openmp + ["-O0"] * (not optimise)
     command += os.environ.get("TEST_CFLAGS", "").split()
@@ -56,15 +57,6 @@ def compile_module(source, *, offload, openmp=False, cplus=False, optimise=True)
 def run(command, **options):
     done = subprocess.run(command, capture_output=True, text=True, check=False, **options)
     assert done.returncode == 0, done.stdout + done.stderr
-
-
-def load(library):
-    name = library.name.rpartition("-")[0]
-    spec = importlib.util.spec_from_file_location(name, library)
-    module = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
-    sys.modules.pop(name, None)
-    return module
 
 
 @functools.cache

@@ -13,7 +13,7 @@ from pathlib import Path
 
 sys.path.append(str(Path(__file__).parents[1]))  # For the oracle.
 
-from fuzz.batch import BuildError
+from fuzz.batch import Build, BuildError
 from fuzz.rounds import Tally, play, targets_for
 from fuzz.shrink import shrink
 
@@ -27,7 +27,10 @@ def parse_options():
     add("--seed", default="0", help="the regions are named SEED.0, SEED.1, ...")
     add("--seconds", type=float, default=300, help="no module is started after this time")
     add("--devices", nargs="+", help="cpu, baseline, avx2, avx512, opencl, cuda:0 ... (all found)")
-    add("--regions", type=int, default=24, help="in one module")
+    add("--regions", type=int, default=100, help="in one module")
+    add("--modules", type=int, help="no more than this many are started")
+    add("--device-calls", type=int, default=1, help="of each region, up to 4")
+    add("--unoptimised", action="store_true", help="compile C at -O0, which halves the time")
     add("--shrink-seconds", type=float, default=90, help="for each failure; 0 shrinks none")
     add("--most-shrunk", type=int, default=8, help="later failures are only named")
     add("--openmp", action="store_true", help="build cyoffload's modules with OpenMP")
@@ -39,12 +42,13 @@ class Campaign:
     def __init__(self, options):
         self.options = options
         self.targets = targets_for(options.devices or [d.name for d in cyoffload.devices()])
+        self.build = Build(options.openmp, not options.unoptimised)
         self.tally = Tally()
         self.broken_builds = 0
         self.start = time.monotonic()
 
     def run(self):
-        modules = self._modules()
+        modules = itertools.islice(self._modules(), self.options.modules)
         with ThreadPoolExecutor(self.options.jobs) as pool:
             running = set()
             while True:
@@ -71,7 +75,7 @@ class Campaign:
 
     def _play(self, seeds):
         try:
-            return play(seeds, self.targets, self.options.openmp)
+            return play(seeds, self.targets, self.build, self.options.device_calls)
         except BuildError as error:
             self.broken_builds += 1
             print(f"FAILED to build regions {seeds[0]} to {seeds[-1]}:\n{error}", flush=True)
@@ -88,7 +92,7 @@ class Campaign:
 
     def _show(self, failure):
         if self.options.shrink_seconds:
-            failure = shrink(failure, self.options.shrink_seconds, self.options.openmp)
+            failure = shrink(failure, self.options.shrink_seconds, self.build)
         print(f"\n{failure}", flush=True)
 
 

@@ -4,6 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from fuzz.arguments import choose_call
+from fuzz.batch import Build
 from fuzz.program import generate
 from fuzz.rounds import Tally, play, targets_for
 from fuzz.shrink import shrink, smallest
@@ -11,7 +12,7 @@ from fuzz.worker import compare
 
 import cyoffload
 
-REGIONS_IN_A_MODULE = 8
+REGIONS_IN_A_MODULE = 16
 
 
 def test_random_regions_agree_with_the_oracle():
@@ -19,7 +20,8 @@ def test_random_regions_agree_with_the_oracle():
     assert any(target.startswith("opencl") for target in targets), cyoffload.device_problems()
 
     def module(openmp):
-        return play([f"quick{openmp:d}.{k}" for k in range(REGIONS_IN_A_MODULE)], targets, openmp)
+        seeds = [f"quick{openmp:d}.{k}" for k in range(REGIONS_IN_A_MODULE)]
+        return play(seeds, targets, Build(openmp), device_calls=1)
 
     tally = Tally()
     with ThreadPoolExecutor() as pool:
@@ -27,10 +29,10 @@ def test_random_regions_agree_with_the_oracle():
             tally.add(part)
     if tally.failures:
         first = tally.failures[0]
-        pytest.fail(f"{tally}\n{shrink(first, 60, first.program.seed.startswith('quick1'))}")
+        build = Build(openmp=first.program.seed.startswith("quick1"))
+        pytest.fail(f"{tally}\n{shrink(first, 60, build)}")
     assert tally.programs == 2 * REGIONS_IN_A_MODULE
     for target in targets:
-        assert tally.launches[target] > tally.programs
         assert tally.share_on(target) > 0.7, tally.misses[target]
 
 

@@ -1,5 +1,6 @@
 """Random arguments for a program: sizes near the edges of lanes and tiles, and awkward views."""
 
+import copy
 import math
 from dataclasses import dataclass
 from random import Random
@@ -14,7 +15,8 @@ _EDGES = (0, 1, 2, 3, 4, 5, 7, 8, 9, 15, 16, 17, 31, 32, 33, 47, 63, 64, 65, 127
 _LARGE = (300, 511, 1025, 4099, 20011, 70001)
 # So few updates that every sum of small whole numbers is exact in a `float`.
 _MOST_WORK = 4_000_000
-_MOST_ITEMS = 300_000
+_MOST_ITEMS = 400_000  # In all of its arrays.
+_PERIOD = 10_007  # Contents repeat, which is quicker. No wrong index is likely to be off by this.
 _MARGIN = 4  # Items on each side of a view, to show stray writes.
 
 
@@ -24,6 +26,7 @@ class Call:
 
     seed: str
     sizes: dict
+    on_arrays: bool  # With cyoffload's Arrays, for the arguments that can be.
 
 
 def choose_call(program, seed):
@@ -33,12 +36,13 @@ def choose_call(program, seed):
     if random.random() < 0.15:
         sizes["m"] = sizes["n"]
     sizes["d"] = random.choice((0, 1, 1, 2, 3, 8))
-    while program.loop.work(sizes) > _MOST_WORK or any(
-        math.prod(shape) > _MOST_ITEMS for shape in _shapes(program, sizes).values()
+    while (
+        program.loop.work(sizes) > _MOST_WORK
+        or sum(map(math.prod, _shapes(program, sizes).values())) > _MOST_ITEMS
     ):
         name = random.choices(SIZES, [sizes[name] for name in SIZES])[0]
         sizes[name] = max((edge for edge in _EDGES + _LARGE if edge < sizes[name]), default=0)
-    return Call(seed, sizes)
+    return Call(seed, sizes, random.random() < 0.2)
 
 
 def _shapes(program, sizes):
@@ -65,7 +69,25 @@ class Arguments:
         for name in ("k", "x"):
             dtype = np.dtype(DTYPES[program.variables[name]])
             self.named[name] = _numbers(self._random(name), dtype, 1).item()
-        self.values = [self.named[name] for name in (*(a.name for a in program.arrays), *SCALARS)]
+        self._order = [*(array.name for array in program.arrays), *SCALARS]
+
+    @property
+    def values(self):
+        return [self.named[name] for name in self._order]
+
+    def copy(self):
+        twin = copy.copy(self)
+        raws = {id(items.base): items.base.copy() for items in self.memory.values()}
+
+        def moved(view):
+            if not isinstance(view, np.ndarray):
+                return view
+            offset = view.ctypes.data - view.base.ctypes.data
+            return np.ndarray(view.shape, view.dtype, raws[id(view.base)], offset, view.strides)
+
+        twin.memory = {name: moved(items) for name, items in self.memory.items()}
+        twin.named = {name: moved(value) for name, value in self.named.items()}
+        return twin
 
     def __str__(self):
         def describe(name, value):
@@ -77,7 +99,8 @@ class Arguments:
             odd = "" if value.flags.aligned else " misaligned"
             return f"{name}: shape {value.shape} strides {value.strides}{shared}{odd};"
 
-        return " ".join(describe(*item) for item in self.named.items())
+        text = " ".join(describe(*item) for item in self.named.items())
+        return text + " as Arrays" * self._call.on_arrays
 
     def _random(self, purpose):
         return Random(f"{self._call.seed} {purpose}")
@@ -87,7 +110,8 @@ class Arguments:
         groups, overlap = {}, self._random("overlap").random() < 0.06
         for array in arrays:
             shares = array.role in ("input", "output") and self._random(array.name).random() < 0.7
-            groups.setdefault(array.ctype if overlap and shares else array.name, []).append(array)
+            key = (array.ctype, array.record) if overlap and shares else array.name
+            groups.setdefault(key, []).append(array)
         return groups.values()
 
     def _shape(self, program, array, least):
@@ -99,7 +123,9 @@ class Arguments:
         first = group[0]
         random, dtype = self._random(f"place {first.name}"), np.dtype(DTYPES[first.ctype])
         awkward = not self._tidy and random.random() < 0.2
-        pitch = dtype.itemsize + (awkward and not any(array.order for array in group))
+        record = np.dtype([("before", "i2"), ("v", dtype), ("after", "i1")], align=True)
+        element, member = (record, record.fields["v"][1]) if first.record else (dtype, 0)
+        pitch = element.itemsize + (awkward and not any(array.order for array in group))
         layouts = [
             self._layout(array, shape, self._random(f"layout {first.name}"), len(group) > 1)
             for array, shape in zip(group, shapes, strict=True)
@@ -107,14 +133,15 @@ class Arguments:
         count = max(end for _, _, end in layouts) + _MARGIN
         start = random.choice((1, 2, 4)) if awkward else 0
         raw = np.full(count * pitch + start, 0x5A, np.uint8)
-        items = np.ndarray(count, dtype, raw, start, (pitch,))
+        items = np.ndarray(count, dtype, raw, start + member, (pitch,))
         items[:] = self._contents(first, random, dtype, count)
         self.memory["+".join(array.name for array in group)] = items
         for array, shape, (strides, origin, _) in zip(group, shapes, layouts, strict=True):
             steps = [stride * pitch for stride in strides]
-            view = np.ndarray(shape, dtype, raw, start + origin * pitch, steps)
+            view = np.ndarray(shape, element, raw, start + origin * pitch, steps)
             if array.role in ("index", "starts"):
-                view[:] = _indexes(random, array, len(view), self._call.sizes[array.below])
+                indexes = view["v"] if array.record else view
+                indexes[:] = _indexes(random, array, len(view), self._call.sizes[array.below])
             self.named[array.name] = view
 
     def _layout(self, array, shape, random, overlaps):
@@ -127,6 +154,11 @@ class Arguments:
         origin = _MARGIN + self._random(f"shift {array.name}").choice((0, 0, 1, 5)) * overlaps
         for axis in axes:
             step = random.choice((1, 1, 1, 1, -1, 2, -2, 3)) if free else 1
+            if (
+                abs(step) * span * math.prod(shape[a] for a in axes[axes.index(axis) :])
+                > _MOST_ITEMS
+            ):
+                step //= abs(step)
             if free and array.role in ("input", "output") and random.random() < 0.02:
                 continue
             strides[axis] = step * span
@@ -138,7 +170,7 @@ class Arguments:
     @staticmethod
     def _contents(array, random, dtype, count):
         if array.role in ("input", "output", "marks"):
-            return _numbers(random, dtype, count)
+            return np.resize(_numbers(random, dtype, min(count, _PERIOD)), count)
         return _generator(random).integers(1, 9, count)
 
 

@@ -1,14 +1,17 @@
 """Builds many programs as one module, and has workers call them."""
 
 import json
+import math
 import os
 import pickle
 import re
 import subprocess
 import sys
 import tempfile
-from dataclasses import dataclass
+from collections import defaultdict
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
+from random import Random
 
 import oracle
 
@@ -16,6 +19,13 @@ from .arguments import Arguments, Call
 from .program import Program, functions_at, module_source
 
 INSTRUCTION_SETS = ("baseline", "avx2", "avx512")
+_MEMORIES = ("", "", "", "96K")  # With so little, a device takes most launches in pieces.
+
+
+@dataclass(frozen=True)
+class Build:
+    openmp: bool = False  # For cyoffload's module.
+    optimise: bool = True  # Else the C compiler takes a quarter of the time.
 
 
 @dataclass(frozen=True)
@@ -26,6 +36,10 @@ class Outcome:
     difference: str | None
     misses: tuple = ()  # For each launch, why it did not run on the target, or None.
     kernels: tuple = ()  # The kinds that ran, other than a thread for each iteration.
+
+    @property
+    def offloaded(self):
+        return bool(self.misses) and not any(self.misses)
 
     def __str__(self):
         arguments = Arguments(self.program, self.call)
@@ -40,10 +54,10 @@ class BuildError(Exception):
 class Batch:
     """`programs` are those that stock Cython accepts, by their functions' names."""
 
-    def __init__(self, programs, openmp=False):
+    def __init__(self, programs, build):
         self.programs = {f"f{number}": program for number, program in enumerate(programs)}
         self._folder = tempfile.TemporaryDirectory(prefix="cyoffload-random-")
-        self._openmp = openmp
+        self._build = build
         self._libraries = []
 
     def __enter__(self):
@@ -52,7 +66,7 @@ class Batch:
         source = Path(self._folder.name, f"{stem}.pyx")
         self._libraries.append(self._build_oracle(source))
         try:
-            ours = oracle.compile_module(source, offload=True, openmp=self._openmp)
+            ours = oracle.compile_module(source, offload=True, **asdict(self._build))
         except AssertionError as error:
             self.__exit__()
             lines = [line for line in str(error).splitlines() if "rror" in line]
@@ -69,7 +83,7 @@ class Batch:
         while True:
             source.write_text(text := module_source(self.programs))
             try:
-                return oracle.compile_module(source, offload=False)
+                return oracle.compile_module(source, offload=False, optimise=self._build.optimise)
             except AssertionError as error:
                 lines = re.findall(r"(?m)^(?!warning|performance)\S*\.pyx:(\d+):\d+: ", str(error))
                 if not lines:
@@ -77,17 +91,28 @@ class Batch:
                 for name in functions_at(text, map(int, lines)):
                     del self.programs[name]
 
-    def run(self, target, calls_for):
-        """The outcome of each call that `calls_for` gives for each program."""
-        calls = [(name, p, call) for name, p in self.programs.items() for call in calls_for(p)]
+    def run(self, target, calls_for, enough=math.inf):
+        """The outcome of each call that `calls_for` gives for each program.
+
+        A program's calls are skipped once `enough` of them have run wholly on the target.
+        """
+        by_memory = defaultdict(list)
+        for name, program in self.programs.items():
+            memory = "" if target in INSTRUCTION_SETS else Random(program.seed).choice(_MEMORIES)
+            for call in calls_for(program):
+                call = replace(call, on_arrays=False) if memory else call
+                by_memory[memory].append((name, program, call))
+        return [o for item in by_memory.items() for o in self._run(target, *item, enough)]
+
+    def _run(self, target, memory, calls, enough):
         outcomes = []
         while pending := calls[len(outcomes) :]:
-            reports = self._start_worker(target, pending)
+            reports = self._start_worker(target, memory, pending, enough)
             for (_, program, call), report in zip(pending, reports, strict=False):
                 outcomes.append(Outcome(program, call, target, **report))
         return outcomes
 
-    def _start_worker(self, target, calls):
+    def _start_worker(self, target, memory, calls, enough):
         """Its reports, of which the last tells of its crash, if any."""
         on_cpu = target in INSTRUCTION_SETS
         paths = [str(Path(__file__).parents[up]) for up in (1, 2)]
@@ -95,10 +120,15 @@ class Batch:
             "PYTHONPATH": os.pathsep.join([*paths, *sys.path]),
             "CYOFFLOAD_INSTRUCTION_SET": target if on_cpu else "",
             "CYOFFLOAD_CACHE_DIR": self._folder.name,
+            "CYOFFLOAD_DEVICE_MEMORY": memory,
+            "OMP_NUM_THREADS": "2"
+            if self._build.openmp
+            else "3",  # Programs have two threads' rows.
             "POCL_CACHE_DIR": self._folder.name,
+            "MALLOC_TOP_PAD_": str(1 << 28),  # Fresh pages for each call would cost more than it.
             "OPENBLAS_NUM_THREADS": "1",
         }
-        task = pickle.dumps((self._libraries, "cpu" if on_cpu else target, calls))
+        task = pickle.dumps((self._libraries, "cpu" if on_cpu else target, calls, enough))
         command = [sys.executable, "-m", "fuzz.worker"]
         done = subprocess.run(command, input=task, capture_output=True, env=environment)
         lines = [json.loads(line) for line in done.stdout.splitlines() if line.startswith(b"{")]

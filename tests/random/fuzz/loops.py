@@ -24,7 +24,7 @@ def counted(scope, prefix, size):
 
 
 def _inside(scope, counter):
-    exits = (*(text for text in scope.exits if text.startswith("return")), "break", "continue")
+    exits = (*(text for text in scope.exits if "return" in text), "break", "continue")
     return replace(scope.plus(counters=(counter,), loops=1), exits=exits)
 
 

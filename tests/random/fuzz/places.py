@@ -17,7 +17,7 @@ class Index:
 def element(array, indexes):
     return node(
         "place",
-        f"{array.name}[{', '.join(index.text for index in indexes)}]",
+        f"{array.name}[{', '.join(index.text for index in indexes)}]" + ".v" * array.record,
         *(source for index in indexes for source in index.sources),
         uses=[counter.text for index in indexes for counter in index.counters],
         reach=(array.name, *(index.extent for index in indexes)),

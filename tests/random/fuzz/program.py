@@ -2,22 +2,35 @@
 
 import re
 from dataclasses import dataclass, replace
+from functools import cached_property
 from random import Random
 
 from . import loops, statements
 from .expressions import condition
-from .scope import DTYPES, SIZES, Names, Scope
+from .scope import DTYPES, SIZES, Names, Scope, record_of
 from .tree import Node, sequence, statement, tidy, words
 
-HEADER = """cimport cython
-from cython.parallel cimport prange, threadid
+_HEADER = """# cython: binding=False, emit_code_comments=False
+cimport cython
+from cython.parallel cimport parallel, prange, threadid
 from libc.math cimport (
     ceil, copysign, fabs, fabsf, floor, floorf, fmax, fmin, fmod, isnan, log, rint, round, sqrt,
     sqrtf, trunc)
 from libc.stdlib cimport free, malloc
 """
+_RECORD = """ctypedef struct {}:
+    short before
+    {} v
+    signed char after
+"""
 SCALARS = (*SIZES, "d", "k", "x")  # Three sizes, a short distance, any integer, any float.
 _SHAPES = {statements.block: 8, statements.all_pairs: 1, statements.fold: 1, statements.totals: 2}
+_PRANGES = {
+    "for {} in prange({}, nogil=True):\n    $0": 16,
+    "for {} in prange({}, nogil=True, schedule='dynamic', chunksize=3):\n    $0": 1,
+    "for {} in prange({}, nogil=True, num_threads=2):\n    $0": 1,
+    "with nogil, parallel():\n    for {} in prange({}):\n        $0": 2,
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,8 +42,9 @@ class Program:
     results: dict
     all_arrays: dict
     may_overrun: bool  # Checks are on, so that arrays may be too short.
+    returns: bool  # The loop may, so it stands in a C function.
 
-    @property
+    @cached_property
     def arrays(self):
         named = words(self.loop)
         return [array for name, array in self.all_arrays.items() if name in named]
@@ -42,24 +56,30 @@ class Program:
         named = words(self.loop)
         parameters = [array.declaration() for array in self.arrays]
         parameters += [f"{self.variables[name]} {name}" for name in SCALARS]
-        lines = [f"{self.decorators}def {function}({', '.join(parameters)}):"]
+        head = f"def FUNCTION({', '.join(parameters)}):"
+        c_head = f"cdef long FUNCTION_h0({', '.join(parameters)}) except -2:"
+        lines = [self.decorators + (c_head if self.returns else head)]
         for name, ctype in self.variables.items():
             if name in named and name not in SCALARS:
                 first = f" = {self.results[name]}" if name in self.results else ""
                 lines.append(f"    cdef {ctype} {name}{first}")
         lines.append(str(statement("    $0", self.loop)))
-        lines.append(f"    return [{', '.join(name for name in self.results if name in named)}]\n")
+        if self.returns:
+            names = ", ".join([*(array.name for array in self.arrays), *SCALARS])
+            lines.append(f"    return -1\n\n{head}\n    return FUNCTION_h0({names})\n")
+        else:
+            lines.append(f"    return [{', '.join(r for r in self.results if r in named)}]\n")
         helpers = [f"{part}\n\n" for part in self.loop.walk() if part.kind == "helper"]
         return tidy("".join(helpers[::-1]) + "\n".join(lines)).replace("FUNCTION", function)
 
 
 def generate(seed):
     scope = _first_scope(Random(seed))
-    loop = _time_steps(scope) if scope.chance(0.1 if scope.hazard else 0.2) else _region(scope)
+    steps, returns = scope.chance(0.1 if scope.hazard else 0.2), scope.chance(0.08)
+    loop = _time_steps(scope) if steps else _region(scope, returns=returns)
     names, may_overrun = scope.names, scope.may_raise and scope.boundscheck
-    return Program(
-        seed, loop, scope.decorators(), names.variables, names.results, names.arrays, may_overrun
-    )
+    declared = names.variables, names.results, names.arrays
+    return Program(seed, loop, scope.decorators(), *declared, may_overrun, returns and not steps)
 
 
 def _first_scope(random):
@@ -80,14 +100,19 @@ def _first_scope(random):
     return scope
 
 
-def _region(scope, function="prange"):
+def _region(scope, function="prange", returns=False):
     counter, arguments = loops.counted(scope, "i" if function == "prange" else "j", "n")
     if scope.chance(0.3):
         scope.names.results[counter.text] = "77"
-    scope = scope.plus(counters=(counter,), loops=1, exits=("continue",))
-    arguments += ", nogil=True" * (function == "prange")
-    template = f"for {counter.text} in {function}({arguments}):\n    $0"
-    return statement(template, _body(scope), binds=[counter.text, "loop"], trips="n")
+    leaves = f"if {counter.text} % 16 == 13:\n        return {counter.text}"
+    scope = scope.plus(counters=(counter,), loops=1, exits=("continue", *[leaves] * 6 * returns))
+    form = scope.weighted(_PRANGES) if function == "prange" else "for {} in range({}):\n    $0"
+    template = form.format(counter.text, arguments)
+    body = _body(scope)
+    if returns and "return i" not in str(body):
+        search = loops.rectangular(scope, statements.exit_on_condition)
+        body = sequence(*scope.random.sample([search, body], 2))
+    return statement(template, body, binds=[counter.text, "loop", *["helper"] * returns], trips="n")
 
 
 def _time_steps(scope):
@@ -126,7 +151,9 @@ def _leave(scope):
 
 def module_source(programs):
     """`programs` maps functions' names to programs."""
-    return "\n\n".join([HEADER, *(program.source(name) for name, program in programs.items())])
+    records = [_RECORD.format(record_of(ctype), ctype) for ctype in DTYPES]
+    functions = [program.source(name) for name, program in programs.items()]
+    return "\n\n".join([_HEADER, *records, *functions])
 
 
 def functions_at(source, lines):

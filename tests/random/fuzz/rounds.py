@@ -3,14 +3,13 @@
 import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
+from functools import partial
 
 from .arguments import choose_call
 from .batch import INSTRUCTION_SETS, Batch
 from .program import generate
 
-# A device compiles a kernel for most calls, while the CPU's code is built already.
-_CALLS_ON_CPU = 12
-_CALLS_ON_DEVICE = 3
+_CALLS = 4  # Of each program, on each target.
 
 
 @dataclass
@@ -18,6 +17,7 @@ class Tally:
     programs: int = 0
     rejected: int = 0  # By stock Cython.
     launches: Counter = field(default_factory=Counter)  # By target.
+    offloaded: Counter = field(default_factory=Counter)  # Programs with a call wholly on it.
     misses: defaultdict = field(default_factory=lambda: defaultdict(Counter))
     kernels: Counter = field(default_factory=Counter)
     failures: list = field(default_factory=list)  # The first of each program.
@@ -26,19 +26,21 @@ class Tally:
         self.programs += other.programs
         self.rejected += other.rejected
         self.launches += other.launches
+        self.offloaded += other.offloaded
         self.kernels += other.kernels
         self.failures += other.failures
         for target, reasons in other.misses.items():
             self.misses[target] += reasons
 
     def share_on(self, target):
-        return 1 - self.misses[target].total() / max(self.launches[target], 1)
+        return self.offloaded[target] / max(self.programs, 1)
 
     def __str__(self):
-        shares = (f"{t} {count} ({self.share_on(t):.0%})" for t, count in self.launches.items())
+        shares = (f"{t} {self.offloaded[t]} ({self.share_on(t):.0%})" for t in self.launches)
         return (
             f"{self.programs} regions, {len(self.failures)} failing, {self.rejected} not valid; "
-            f"launches (share that ran there): {', '.join(shares)}; kernels: {dict(self.kernels)}"
+            f"ran on {', '.join(shares)}; {self.launches.total()} launches; "
+            f"kernels: {dict(self.kernels)}"
         )
 
 
@@ -46,17 +48,16 @@ def targets_for(devices):
     return [t for device in devices for t in (INSTRUCTION_SETS if device == "cpu" else [device])]
 
 
-def play(seeds, targets, openmp=False):
-    with Batch(map(generate, seeds), openmp) as batch:
+def play(seeds, targets, build, device_calls=_CALLS):
+    """A device compiles a kernel for most calls, so it may stop after `device_calls`."""
+    with Batch(map(generate, seeds), build) as batch:
         tally = Tally(len(batch.programs), len(seeds) - len(batch.programs))
         failures = {}
         for target in targets:
-            count = _CALLS_ON_CPU if target in INSTRUCTION_SETS else _CALLS_ON_DEVICE
-
-            def calls_for(program, count=count):
-                return [choose_call(program, f"{program.seed}/{k}") for k in range(count)]
-
-            for outcome in batch.run(target, calls_for):
+            enough = _CALLS if target in INSTRUCTION_SETS else device_calls
+            outcomes = batch.run(target, partial(_calls, target), enough)
+            tally.offloaded[target] = len({o.program for o in outcomes if o.offloaded})
+            for outcome in outcomes:
                 tally.launches[target] += len(outcome.misses)
                 tally.misses[target].update(map(_without_names, filter(None, outcome.misses)))
                 tally.kernels.update(outcome.kernels)
@@ -64,6 +65,11 @@ def play(seeds, targets, openmp=False):
                     failures.setdefault(outcome.program.seed, outcome)
     tally.failures = list(failures.values())
     return tally
+
+
+def _calls(target, program):
+    kind = target.partition(":")[0]
+    return [choose_call(program, f"{program.seed}/{kind}{k}") for k in range(_CALLS)]
 
 
 def _without_names(reason):

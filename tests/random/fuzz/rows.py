@@ -28,7 +28,7 @@ def _fill(scope, row, arguments=None):
 def _view(scope, ctype, size, body):
     """Its contents are defined from the start, so it may be filled in part, or too late."""
     prefix, extents = scope.pick(("", [size]), ("threadid(), ", ["2", size]))
-    array = scope.array("output", ctype, len(extents))
+    array = scope.array("output", ctype, len(extents), record=False)
     row = Row(array.name, ctype, size, prefix=prefix)
     parts = (size, f"1, {size}", f"{size} - 1", f"0, {size}, 2", "min(m, p)")
     fill = _fill(scope, row, scope.pick(*parts) if scope.hazard else size)
@@ -53,7 +53,7 @@ def _c_array(scope, ctype, _, body):
 def _row_start(scope, ctype, size, writable):
     outer = scope.counters[0]
     role = "output" if writable else "input"
-    array = scope.array(role, ctype, scope.pick(1, 2), order="C", unchecked=True)
+    array = scope.array(role, ctype, scope.pick(1, 2), order="C", unchecked=True, record=False)
     if array.rank == 2:
         return places.element(array, [places.plain(outer), places.Index("0", f"max({size}, 1)")])
     pitch = scope.pick(*SIZES, "d") if scope.hazard or not writable else size

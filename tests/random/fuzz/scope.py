@@ -25,6 +25,10 @@ def kind_of(ctype):
     return "float" if ctype in FLOATS else "int"
 
 
+def record_of(ctype):
+    return f"with_{ctype.replace(' ', '_')}"
+
+
 @dataclass
 class Array:
     """An argument. Its extents are chosen at each call, to fit the accesses."""
@@ -38,13 +42,15 @@ class Array:
     negative: bool = False  # Those may also count from the end.
     unchecked: bool = False  # A pointer reaches it.
     separate: bool = False  # No two iterations write the same element.
+    record: bool = False  # Its elements are structs, of which the member `v` is used.
 
     def declaration(self):
         axes = [":"] * self.rank
         if self.order:
             axes[-1 if self.order == "C" else 0] = "::1"
         const = "" if self.role in ("output", "marks", "bins") else "const "
-        return f"{const}{self.ctype}[{', '.join(axes)}] {self.name}"
+        element = record_of(self.ctype) if self.record else self.ctype
+        return f"{const}{element}[{', '.join(axes)}] {self.name}"
 
 
 @dataclass(frozen=True)
@@ -124,6 +130,7 @@ class Scope:
 
     def array(self, role, ctype, rank, **rest):
         rest.setdefault("order", self.pick("", "", "", "C", "C", "F"))
+        rest.setdefault("record", self.chance(0.08))
         array = Array(self.name("a"), ctype, rank, role, **rest)
         self.names.arrays[array.name] = array
         return array

@@ -64,11 +64,11 @@ def _combined(program, edits):
     return [p for p in valid.values() if _size(p) < _size(program)]
 
 
-def shrink(failure, seconds, openmp=False):
+def shrink(failure, seconds, build):
     """The smallest program, and then call, found to fail in about that time."""
 
     def failures(programs, calls):
-        with Batch(programs, openmp) as batch:
+        with Batch(programs, build) as batch:
             return [o for o in batch.run(failure.target, lambda _: calls) if o.difference]
 
     def failing(programs):

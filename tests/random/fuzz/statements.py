@@ -59,7 +59,7 @@ def _mark(scope):
 
 def _fill(scope):
     """Of a slice of the iteration's row."""
-    array = scope.array("output", scope.ctype(), 2)
+    array = scope.array("output", scope.ctype(), 2, record=False)
     part = places.Index(scope.pick(":", ":m", "d:", "::2", "1:m", "::-1"), "m")
     indexes = [places.plain(scope.counters[0]), part][:: scope.pick(1, 1, -1)]
     value = value_for(scope, array.ctype)
@@ -79,7 +79,7 @@ def _simple(scope):
         _scatter: 1.2,
         _mark: 0.5,
         _fill: 0.3,
-        _exit: 1.2 * bool(scope.exits),
+        exit_on_condition: 1.2 * bool(scope.exits),
         _reduce: 2 * outside,
         _extremum: outside,
         _last_value: 0.6 * outside,
@@ -109,10 +109,10 @@ def _scatter(scope):
     return statement(f"$0 {operator} $1", places.anywhere(scope, bins), value)
 
 
-def _exit(scope):
+def exit_on_condition(scope):
     text = scope.pick(*scope.exits)
     values = [value_for(scope, scope.returns)] if "$1" in text else []
-    uses = ["helper" if text.startswith("return") else "loop"]
+    uses = ["helper" if "return" in text else "loop"]
     return statement(f"if $0:\n    {text}", condition(scope), *values, uses=uses)
 
 
@@ -268,7 +268,7 @@ def _call(scope, budget):
         rows=tuple(row for row in scope.rows if "[" not in scope.names.variables.get(row.name, "")),
         cdivision=scope.cdivision != scope.chance(0.2),
     )
-    inner = sequence(_exit(inside), block(inside, budget))
+    inner = sequence(exit_on_condition(inside), block(inside, budget))
     body = node("body", "$0\nreturn $1", inner, value_for(inside, ctype), binds=["helper"])
     variables = {v: t for v, t in scope.names.variables.items() if v in words(body)}
     arrays = {a: array for a, array in scope.names.arrays.items() if a in words(body)}

@@ -12,9 +12,10 @@ import random
 import re
 import sys
 import traceback
+from collections import Counter
 
 import numpy as np
-import oracle
+from loading import load
 
 import cyoffload
 
@@ -25,13 +26,36 @@ _SECONDS_FOR_A_CALL = 180
 _KERNELS = ("", "teams:4,boxes:1,threads:2", "boxes:4,teams:8,threads:4", "teams:64,boxes:2")
 
 
-def _outcome(function, arguments):
+def _outcome(function, values):
     """What it returned, or how it raised."""
     try:
-        return function(*arguments.values), None
+        return function(*values), None
     except (IndexError, ZeroDivisionError) as error:
         frames = traceback.extract_tb(error.__traceback__)[1:]
         return None, f"{error!r} at lines {[frame.lineno for frame in frames]}"
+
+
+def _outcome_on_arrays(function, program, arguments):
+    """A view that overlaps itself or another stays NumPy's."""
+    views = arguments.named
+    moved = {
+        array.name: _as_array(views[array.name], array.order)
+        for array in program.arrays
+        if array.name in arguments.memory and all(views[array.name].strides)
+    }
+    arguments.named = views | moved
+    outcome = _outcome(function, arguments.values)
+    for name, array in moved.items():
+        member = "v" if array.dtype.names else ...
+        views[name][member] = np.asarray(array)[member]
+    return outcome
+
+
+def _as_array(view, order):
+    if order == "F":
+        return cyoffload.asarray(view.T.copy()).T
+    backwards = tuple(slice(None, None, -1 if stride < 0 else 1) for stride in view.strides)
+    return cyoffload.asarray(view[backwards].copy())[backwards]
 
 
 def _memory_difference(got, want):
@@ -60,36 +84,43 @@ def _undo_later_iterations(program, got, want, before):
 
 def compare(stock, ours, program, call, device):
     """How the two differ, if they do, and the launches: none for an empty loop."""
-    expected, actual = Arguments(program, call), Arguments(program, call)
-    want, wanted_error = _outcome(stock, expected)
+    before = Arguments(program, call)
+    expected, actual = before.copy(), before.copy()
+    want, wanted_error = _outcome(stock, expected.values)
     print(json.dumps({"stock": "returned"}), flush=True)
     with cyoffload.device(device), cyoffload.trace() as trace:
-        got, error = _outcome(ours, actual)
+        if call.on_arrays:
+            got, error = _outcome_on_arrays(ours, program, actual)
+        else:
+            got, error = _outcome(ours, actual.values)
     if error != wanted_error:
         return f"raised {error}, but should raise {wanted_error}", trace.launches
     if error:
-        _undo_later_iterations(program, actual, expected, Arguments(program, call))
+        _undo_later_iterations(program, actual, expected, before)
     if repr(got) != repr(want):
         return f"returned {got}, but should return {want}", trace.launches
     return _memory_difference(actual, expected), trace.launches
 
 
 def _miss(launch, device):
-    """A device that meets an error hands the loop back, perhaps with nothing completed."""
-    arrived = launch.device.startswith(device) or " handed iteration " in launch.reason
-    return None if arrived else launch.reason or launch.device
+    return None if launch.device.startswith(device) else launch.reason or launch.device
 
 
 def main():
-    libraries, device, calls = pickle.load(sys.stdin.buffer)
-    modules = [oracle.load(library) for library in libraries]
+    libraries, device, calls, enough = pickle.load(sys.stdin.buffer)
+    modules = [load(library) for library in libraries]
     faulthandler.enable()
+    arrivals = Counter()
     for name, program, call in calls:
+        if arrivals[name] >= enough:
+            print(json.dumps({"difference": None}), flush=True)
+            continue
         faulthandler.dump_traceback_later(_SECONDS_FOR_A_CALL, exit=True)
         os.environ["CYOFFLOAD_KERNEL"] = random.Random(call.seed).choice(_KERNELS)
         functions = (getattr(module, name) for module in modules)
         difference, launches = compare(*functions, program, call, device)
         misses = [_miss(launch, device) for launch in launches]
+        arrivals[name] += bool(misses) and not any(misses)
         kernels = re.findall(r"its kernel is (\w+):(?!1\.)", " ".join(x.reason for x in launches))
         report = {"difference": difference, "misses": misses, "kernels": kernels}
         print(json.dumps(report), flush=True)
