@@ -5,6 +5,7 @@
 
 #include "compile/kernel_source.hpp"
 #include "compile/obstacles.hpp"
+#include "ir/rounding.hpp"
 #include "ir/walk.hpp"
 #include "transform/accumulate.hpp"
 #include "transform/buffers.hpp"
@@ -125,7 +126,7 @@ Shape Kernel::shape(int64_t begin, int64_t end) const {
   for (size_t k = 0; k < axes.size(); ++k) {
     const int64_t trips = axes[k].is_region_loop ? end - begin : axes[k].trips;
     shape.group_size[k] = axes[k].group_size;
-    shape.groups[k] = std::clamp<int64_t>((trips + axes[k].per_group - 1) / axes[k].per_group, 1,
+    shape.groups[k] = std::clamp<int64_t>(divide_up(trips, axes[k].per_group), 1,
                                           k == 0 ? kManyGroups : kMaxGroupsAlongAxis);
   }
   while (shape.group_count() > max_groups) {

@@ -6,6 +6,7 @@
 #include <cctype>
 
 #include "emit/scalar_spelling.hpp"
+#include "ir/rounding.hpp"
 #include "ir/walk.hpp"
 
 namespace cyoffload::emit {
@@ -89,7 +90,7 @@ std::string Printer::declarations(const Block& block) {
     text +=
         fmt::format("  {0}{1} {2}_words[{3}];\n  {4}char* const {2} = ({4}char*){2}_words;\n",
                     shared ? dialect_.group_declaration : dialect_.local_declaration, type(kI64),
-                    array(id), (memory.itemsize + 7) / 8, shared ? dialect_.group_space : "");
+                    array(id), divide_up(memory.itemsize, 8), shared ? dialect_.group_space : "");
   }
   return text;
 }

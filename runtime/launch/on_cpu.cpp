@@ -9,10 +9,14 @@
 #include <tuple>
 
 #include "cpu/signals.hpp"
-#include "launch/rounding.hpp"
+#include "ir/rounding.hpp"
 #include "launch/state.hpp"
 
 namespace cyoffload::launch {
+
+using ir::divide_up;
+using ir::round_up;
+
 namespace {
 
 // Enough to pay for handing work to a thread.

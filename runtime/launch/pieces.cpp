@@ -2,13 +2,15 @@
 
 #include <algorithm>
 
-#include "launch/rounding.hpp"
+#include "ir/rounding.hpp"
 #include "memory/workspace.hpp"
 
 namespace cyoffload::launch {
 namespace {
 
 using analysis::WriteBack;
+using ir::divide_up;
+using ir::round_up;
 using Arrays = std::vector<ir::ArrayId>;
 
 constexpr int64_t kOneThreadBytes = 1 << 20;  // Up to here, waking threads does not pay.
@@ -33,7 +35,7 @@ class Layout {
   Portion add(int64_t bytes) {
     const Portion portion{size_,
                           std::max<int64_t>(divide_up(bytes, kWidestAccess), 1) * kWidestAccess};
-    size_ = divide_up(portion.end(), alignment_) * alignment_;
+    size_ = round_up(portion.end(), alignment_);
     return portion;
   }
 

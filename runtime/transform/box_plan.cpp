@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "analysis/access.hpp"
+#include "ir/rounding.hpp"
 #include "transform/weights.hpp"
 
 namespace cyoffload::transform {
@@ -172,7 +173,7 @@ std::vector<TileBox> find_boxes(const DeviceRegion& device) {
     for (TileBox& box : boxes_of(id, device)) {
       for (TileBox::Side& side : box.sides) {
         if (box.written || side.high - side.low <= 2 * kRounding) continue;
-        side.high = side.low + (side.high - side.low + kRounding - 1) / kRounding * kRounding;
+        side.high = side.low + round_up(side.high - side.low, kRounding);
       }
       found.push_back(std::move(box));
     }

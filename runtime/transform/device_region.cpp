@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "ir/rounding.hpp"
 #include "ir/walk.hpp"
 
 namespace cyoffload::transform {
@@ -66,7 +67,7 @@ bool DeviceRegion::has_private_memory(const Block& block) const {
 }
 
 ArrayId DeviceRegion::add_group_array(std::string name, int64_t bytes) {
-  group_memory -= (bytes + 15) / 16 * 16;
+  group_memory -= round_up(bytes, 16);
   return region.add_array({.name = std::move(name), .storage = Storage::Group, .itemsize = bytes});
 }
 

@@ -3,9 +3,9 @@
 
 #include <cstdint>
 
-namespace cyoffload::launch {
+namespace cyoffload::ir {
 
 inline int64_t divide_up(int64_t a, int64_t b) { return a / b + (a % b != 0); }
 inline int64_t round_up(int64_t a, int64_t multiple) { return divide_up(a, multiple) * multiple; }
 
-}  // namespace cyoffload::launch
+}  // namespace cyoffload::ir
