@@ -1,9 +1,11 @@
 #include "transform/carry.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "ir/walk.hpp"
 #include "transform/simd/loops.hpp"
+#include "transform/updates.hpp"
 
 namespace cyoffload::transform {
 
@@ -128,17 +130,10 @@ class Carrier {
     assumptions_.unaliased |= writes_others;
   }
 
-  static Block store_through(Stmt write, const Expr& held) {
-    Block block;
-    Expr value = write.operands[0];
-    if (write.kind == Kind::Update) {
-      block.push_back(load(held->id, write.element, write.place));
-      block.back().id = write.id;
-      value = updated_value(write, held);
-    }
-    write.kind = Kind::Store;
-    write.operands[0] = held;
-    append(block, {set(held->id, value), std::move(write)});
+  static Block store_through(const Stmt& write, const Expr& held) {
+    Block block = write.kind == Kind::Update ? load_and_store(write, held) : Block{write};
+    const Expr value = std::exchange(block.back().operands[0], held);
+    block.insert(block.end() - 1, set(held->id, value));
     return block;
   }
 

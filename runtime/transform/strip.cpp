@@ -5,6 +5,7 @@
 
 #include "ir/walk.hpp"
 #include "transform/jam.hpp"
+#include "transform/updates.hpp"
 
 namespace cyoffload::transform {
 
@@ -19,11 +20,7 @@ void separate_loads_from_stores(DeviceRegion& device, Block& block) {
         device.facts.arrays[stmt.place.array].sharing == analysis::Sharing::Accumulated) {
       return {std::move(stmt)};
     }
-    const Expr held = device.region.fresh("held", stmt.element);
-    Block parts{load(held->id, stmt.element, stmt.place),
-                store(stmt.place, updated_value(stmt, held))};
-    for (Stmt& part : parts) part.id = stmt.id;
-    return parts;
+    return load_and_store(stmt, device.region.fresh("held", stmt.element));
   });
 }
 
