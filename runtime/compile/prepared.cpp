@@ -5,6 +5,7 @@
 #include "ir/walk.hpp"
 #include "transform/prepare.hpp"
 #include "transform/search.hpp"
+#include "transform/simd/loops.hpp"
 #include "transform/simplify.hpp"
 #include "transform/slice.hpp"
 
@@ -18,8 +19,8 @@ namespace {
 bool is_assigned_before_it_is_read(const Region& region, VarId id) {
   bool read = false;
   any_stmt(region.body, [&](const Stmt& stmt) {
-    for_each_read(stmt, [&](VarId other) { read |= other == id; });
-    return read || (stmt.assigns() && stmt.var == id);
+    read = transform::reads_variable(stmt, id);
+    return transform::uses_variable(stmt, id);
   });
   return !read;
 }

@@ -20,11 +20,6 @@ int64_t state_bytes(const Region& region) { return 8 * std::ssize(region.state);
 
 }  // namespace
 
-bool leaves_early(Block body) {
-  replace_stmts(body, [](Stmt stmt) { return stmt.kind == Kind::Fail ? Block{} : Block{stmt}; });
-  return escapes(body);
-}
-
 DeviceRegion::DeviceRegion(Region region, const analysis::Facts& facts,
                            const analysis::Facts& planned, const analysis::Transfers& transfers,
                            int max_group_size, int64_t group_memory)

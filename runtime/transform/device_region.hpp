@@ -9,9 +9,6 @@
 
 namespace cyoffload::transform {
 
-// Whether an exit leads out of the block. Failing does not count: that discards a kernel's work.
-bool leaves_early(ir::Block body);
-
 struct GridAxis {
   ir::StmtId loop = ir::kNoStmt;
   int64_t trips = 1;

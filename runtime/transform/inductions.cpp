@@ -1,6 +1,7 @@
 #include "transform/inductions.hpp"
 
 #include "ir/walk.hpp"
+#include "transform/simd/loops.hpp"
 
 namespace cyoffload::transform {
 
@@ -24,16 +25,9 @@ Expr fixed_step(const Stmt& stmt, const std::map<VarId, int>& assignments) {
   return value->op == Op::Add ? value->operands[1] : unary(Op::Neg, value->operands[1]);
 }
 
-bool exits_early(Stmt loop) {
-  // After a failure nothing reads the variables.
-  replace_stmts(loop.body, [](Stmt stmt) {
-    return stmt.kind == Kind::Fail ? Block{} : Block{std::move(stmt)};
-  });
-  return escapes(loop.body);
-}
-
 Block solve(Region& region, Stmt loop) {
-  if (loop.kind != Kind::For || as_integer(loop.operands[2]) != 1 || exits_early(loop))
+  // After a failure nothing reads the variables.
+  if (loop.kind != Kind::For || as_integer(loop.operands[2]) != 1 || leaves_early(loop.body))
     return {std::move(loop)};
   std::map<VarId, int> assignments{{loop.var, 1}};
   for_each_stmt(loop.body, [&](const Stmt& stmt) {

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "ir/walk.hpp"
-#include "transform/device_region.hpp"
+#include "transform/simd/loops.hpp"
 
 namespace cyoffload::transform {
 
@@ -74,8 +74,7 @@ class Promoter {
     const analysis::ArrayFacts& about = facts_.arrays[array];
     if (about.sharing != Sharing::Separate || about.aliased || !region_.arrays[array].on_host())
       return {};
-    std::set<VarId> changing = assigned_in(loop.body);
-    changing.insert(loop.var);
+    const std::set<VarId> changing = changed_by(loop);
     Block elements;
     const bool unfit = any_stmt(loop.body, [&](const Stmt& stmt) {
       if (!stmt.touches_memory() || stmt.place.array != array) return false;

@@ -7,6 +7,7 @@
 
 #include "ir/evaluate.hpp"
 #include "ir/walk.hpp"
+#include "transform/simd/loops.hpp"
 
 namespace cyoffload::transform {
 
@@ -14,16 +15,9 @@ using namespace ir;
 
 namespace {
 
-bool reads(const Stmt& stmt, VarId id) {
-  bool found = false;
-  for_each_read(stmt, [&](VarId read) { found |= read == id; });
-  return found;
-}
-
 bool only_used_in(const Block& block, VarId id, const std::function<bool(const Stmt&)>& allowed) {
-  return !any_stmt(block, [&](const Stmt& stmt) {
-    return ((stmt.assigns() && stmt.var == id) || reads(stmt, id)) && !allowed(stmt);
-  });
+  return !any_stmt(block,
+                   [&](const Stmt& stmt) { return uses_variable(stmt, id) && !allowed(stmt); });
 }
 
 // Whether `expr` is the variable with other values folded in by `op`, perhaps in a wider type.
@@ -177,7 +171,7 @@ class Results {
     for (const VarId member : *recorded) {
       const bool confined = only_used_in(region_.body, member, [&](const Stmt& stmt) {
         return uses.contains(&stmt) &&
-               (!reads(stmt, member) || (member == id && stmt.kind == Kind::If));
+               (!reads_variable(stmt, member) || (member == id && stmt.kind == Kind::If));
       });
       if (!confined || region_.state_of(member)) return false;
     }

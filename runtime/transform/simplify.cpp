@@ -4,6 +4,7 @@
 
 #include "analysis/liveness.hpp"
 #include "ir/walk.hpp"
+#include "transform/simd/loops.hpp"
 
 namespace cyoffload::transform {
 
@@ -134,10 +135,8 @@ void join_in(Block& block, const std::vector<int>& reads) {
     while (!result.empty() && result.back().kind == Kind::Set && reads[result.back().var] == 1) {
       const Stmt& before = result.back();
       int nodes = 0;
-      bool is_read = false;
       for_each_node(before.operands[0], [&](const Expr&) { ++nodes; });
-      for_each_read(stmt, [&](VarId id) { is_read |= id == before.var; });
-      if (!is_read || nodes > kMaxJoinedNodes) break;
+      if (!reads_variable(stmt, before.var) || nodes > kMaxJoinedNodes) break;
       edit_exprs(stmt, [&](const Expr& expr) {
         return substitute(expr, {{before.var, before.operands[0]}});
       });

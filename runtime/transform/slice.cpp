@@ -6,6 +6,7 @@
 #include "analysis/taint.hpp"
 #include "ir/walk.hpp"
 #include "transform/search.hpp"
+#include "transform/simd/loops.hpp"
 #include "transform/simplify.hpp"
 
 namespace cyoffload::transform {
@@ -79,10 +80,7 @@ Block run_once(Stmt loop) {
 }  // namespace
 
 std::optional<Region> slice(Region region, const std::set<ArrayId>& watched) {
-  std::set<ArrayId> written;
-  for_each_stmt(region.body, [&](const Stmt& stmt) {
-    if (stmt.writes_memory()) written.insert(stmt.place.array);
-  });
+  const std::set<ArrayId> written = written_in(region.body);
   region.state.clear();
   region.merge.clear();
   for (Variable& var : region.variables) var.out = var.reorder = false;

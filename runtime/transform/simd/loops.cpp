@@ -70,6 +70,22 @@ std::set<VarId> changed_by(const Stmt& loop) {
   return changed;
 }
 
+bool leaves_early(Block body) {
+  replace_stmts(
+      body, [](Stmt stmt) { return stmt.kind == Kind::Fail ? Block{} : Block{std::move(stmt)}; });
+  return escapes(body);
+}
+
+bool reads_variable(const Stmt& stmt, VarId id) {
+  bool found = false;
+  for_each_read(stmt, [&](VarId read) { found |= read == id; });
+  return found;
+}
+
+bool uses_variable(const Stmt& stmt, VarId id) {
+  return (stmt.assigns() && stmt.var == id) || reads_variable(stmt, id);
+}
+
 bool mentions_any(const Expr& expr, const std::set<VarId>& variables) {
   if (expr->op == Op::Variable) return variables.contains(expr->id);
   return std::ranges::any_of(expr->operands,

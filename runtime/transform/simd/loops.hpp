@@ -1,4 +1,4 @@
-// Questions about loops that the SIMD transforms share.
+// Questions about loops that transforms share.
 #pragma once
 
 #include <map>
@@ -18,6 +18,13 @@ void replace_loop(ir::Block& block, ir::StmtId id,
 
 // Its counter, and what its body assigns.
 std::set<ir::VarId> changed_by(const ir::Stmt& loop);
+
+// Whether an exit leads out of the block. Failing does not count.
+bool leaves_early(ir::Block body);
+
+// By the statement itself, not by those inside it. To assign a variable is to use it.
+bool reads_variable(const ir::Stmt& stmt, ir::VarId id);
+bool uses_variable(const ir::Stmt& stmt, ir::VarId id);
 
 bool mentions_any(const ir::Expr& expr, const std::set<ir::VarId>& variables);
 bool has_loop(const ir::Block& block);

@@ -20,14 +20,8 @@ LaneShape joined(const LaneShape& a, const LaneShape& b) {
   return a.stride && b.stride && same(a.stride, b.stride) ? a : LaneShape{};
 }
 
-bool uses_itself(const Stmt& stmt, VarId id) {
-  bool found = stmt.assigns() && stmt.var == id;
-  for_each_read(stmt, [&](VarId read) { found |= read == id; });
-  return found;
-}
-
 bool uses(const Block& block, VarId id) {
-  return any_stmt(block, [id](const Stmt& stmt) { return uses_itself(stmt, id); });
+  return any_stmt(block, [id](const Stmt& stmt) { return uses_variable(stmt, id); });
 }
 
 std::map<VarId, int> count_reads(const Block& block) {
@@ -98,11 +92,11 @@ void Shapes::find_serial() {
 // Marks the shortest run of statements that holds every use of the variable and is in no loop.
 void Shapes::mark_serial(const Block& block, VarId id) {
   const auto has_use = [id](const Stmt& stmt) {
-    return uses_itself(stmt, id) || uses(stmt.body, id) || uses(stmt.otherwise, id);
+    return uses_variable(stmt, id) || uses(stmt.body, id) || uses(stmt.otherwise, id);
   };
   const auto first = std::ranges::find_if(block, has_use);
   const auto end = std::find_if(block.rbegin(), block.rend(), has_use).base();
-  if (end == first + 1 && !first->is_loop() && !uses_itself(*first, id) && !is_serial(*first) &&
+  if (end == first + 1 && !first->is_loop() && !uses_variable(*first, id) && !is_serial(*first) &&
       uses(first->body, id) != uses(first->otherwise, id)) {
     return mark_serial(uses(first->body, id) ? first->body : first->otherwise, id);
   }

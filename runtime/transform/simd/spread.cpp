@@ -95,9 +95,7 @@ bool adds_to(const Expr& value, const Expr& var) {
 
 bool is_sum(const Stmt& loop, const Expr& var) {
   return !any_stmt(loop.body, [&](const Stmt& stmt) {
-    bool used = stmt.assigns() && stmt.var == var->id;
-    for_each_read(stmt, [&](VarId id) { used |= id == var->id; });
-    return used &&
+    return uses_variable(stmt, var->id) &&
            !(stmt.kind == Kind::Set && stmt.var == var->id && adds_to(stmt.operands[0], var));
   });
 }
