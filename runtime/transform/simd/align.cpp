@@ -24,13 +24,13 @@ Stmt* first_ragged_loop(Block& block, const Shapes& shapes) {
 }
 
 Block aligned(Region& region, Stmt loop, const Shapes& shapes) {
-  const auto fresh = [&](const char* name) { return region.read(region.add_variable(name, kI64)); };
-  const Expr begin = fresh("begin"), end = fresh("end"), counter = region.read(loop.var);
+  const Expr begin = region.fresh("begin"), end = region.fresh("end"),
+             counter = region.read(loop.var);
   Block result{set(begin->id, loop.operands[0]), set(end->id, loop.operands[1])};
 
   // A window has the same length in every lane.
   if (shapes.of(sub(loop.operands[1], loop.operands[0])).uniform()) {
-    const Expr trip = fresh("trip");
+    const Expr trip = region.fresh("trip");
     loop.body.insert(loop.body.begin(), set(loop.var, add(begin, trip)));
     loop.var = trip->id;
     loop.operands = {integer(0), sub(end, begin), integer(1)};

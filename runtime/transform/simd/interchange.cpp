@@ -37,13 +37,10 @@ bool can_interchange(const Stmt& outer) {
 
 Region interchange(Region region, StmtId outer, const Expr& tile_rows) {
   replace_loop(region.body, outer, [&](Stmt rows) -> Block {
-    const auto fresh = [&](const char* name) {
-      return region.read(region.add_variable(name, kI64));
-    };
     const std::set<VarId> changed = changed_by(rows);
     const Block prefix = prefix_of(rows);
     Stmt columns = std::move(rows.body.back());
-    const Expr tile = fresh("tile"), column = region.read(columns.var);
+    const Expr tile = region.fresh("tile"), column = region.read(columns.var);
     const Expr begin = rows.operands[0], end = rows.operands[1];
     rows.operands[0] = tile;
     rows.operands[1] = binary(Op::Min, add(tile, tile_rows), end);
@@ -54,7 +51,7 @@ Region interchange(Region region, StmtId outer, const Expr& tile_rows) {
       Expr& bound = columns.operands[side];
       if (!mentions_any(bound, changed)) continue;
       // The tile's columns are those of any of its rows.
-      const Expr extreme = fresh("extreme");
+      const Expr extreme = region.fresh("extreme");
       Block widening = prefix;
       widening.push_back(set(extreme->id, binary(side == 0 ? Op::Min : Op::Max, extreme, bound)));
       tiled = {

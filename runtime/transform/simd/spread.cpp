@@ -18,7 +18,7 @@ namespace {
 class Spreader {
  public:
   Spreader(Region& region, StmtId loop)
-      : region_(region), loop_(loop), number_(region.read(region.add_variable("partial", kI64))) {}
+      : region_(region), loop_(loop), number_(region.fresh("partial")) {}
 
   // `incoming` receives each partial result before the merge.
   void add(VarId id, const Expr& identity, VarId incoming) {
@@ -30,14 +30,14 @@ class Spreader {
       return Place{array, {}, mul(number, integer(stored.bytes()))};
     };
     const auto read = [&](VarId into, const Expr& number) -> Block {
-      const Expr held = region_.read(region_.add_variable(var.name, stored));
+      const Expr held = region_.fresh(var.name, stored);
       return {load(held->id, stored, at(number)), set(into, cast(var.type, held))};
     };
     starts_.push_back(store(at(number_), cast(stored, identity)));
     append(ends_, read(incoming, number_));
 
     Stmt& loop = *find_loop(region_.body, loop_);
-    const Expr own = region_.read(region_.add_variable(var.name, var.type));
+    const Expr own = region_.fresh(var.name, var.type);
     Block body = read(own->id, partial_number(region_, loop));
     append(body, duplicate(region_, loop.body, {{id, own->id}}));
     body.push_back(store(at(partial_number(region_, loop)), cast(stored, own)));
@@ -127,7 +127,7 @@ Region spread_sums(Region region, StmtId loop) {
     const Expr var = region.read(id);
     const bool commutes = var->type.is_integer() || (var->type.is_float() && region.fastmath);
     if (!commutes || !is_sum(*find_loop(region.body, loop), var)) continue;
-    const Expr incoming = region.read(region.add_variable("incoming", var->type));
+    const Expr incoming = region.fresh("incoming", var->type);
     spreader.add(id, identity_of(Op::Add, var->type), incoming->id);
     merge.push_back(set(id, add(var, incoming)));
   }

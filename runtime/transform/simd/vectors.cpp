@@ -8,14 +8,10 @@ namespace cyoffload::transform {
 
 using namespace ir;
 
-Expr Vectors::add_variable(std::string name, Type type) {
-  return region.read(region.add_variable(std::move(name), type));
-}
-
 Expr Vectors::variable(VarId id, int copy) {
   Expr& vector = variables_[{id, copy}];
   if (!vector) {
-    vector = add_variable(region.variables[id].name, region.variables[id].type.with_lanes(lanes));
+    vector = region.fresh(region.variables[id].name, region.variables[id].type.with_lanes(lanes));
   }
   return vector;
 }
@@ -128,7 +124,7 @@ namespace {
 class LaneReader {
  public:
   LaneReader(Vectors& vectors, const Masks& masks)
-      : lane(vectors.add_variable("lane", kI64)), vectors_(vectors), masks_(masks) {}
+      : lane(vectors.region.fresh("lane", kI64)), vectors_(vectors), masks_(masks) {}
 
   const Expr lane;
   Block spills, reloads;
@@ -166,7 +162,7 @@ class LaneReader {
       spills.push_back(
           effect(lanes::store(address(array, integer(copy * vector_size)), integer(size), value)));
     }
-    const Expr one = vectors_.add_variable("one", type);
+    const Expr one = vectors_.region.fresh("one", type);
     reloads.push_back(load(one->id, type, {array, {}, mul(lane, integer(size))}));
     return cast(expr->type, one);
   }
@@ -188,7 +184,7 @@ Block lane_by_lane(Vectors& vectors, Block statements, const Masks& masks) {
     result.push_back(for_loop(reader.lane->id, integer(0), count, integer(1), std::move(steps)));
     return result;
   }
-  const Expr left = vectors.add_variable("left", kU64);
+  const Expr left = vectors.region.fresh("left", kU64);
   const int done = vectors.region.add_label();
   steps.insert(steps.begin(), {branch(binary(Op::Eq, left, integer(0, kU64)), {exit_to(done)}),
                                set(reader.lane->id, lanes::lowest_bit(left)),

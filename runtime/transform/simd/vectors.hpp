@@ -23,7 +23,6 @@ class Vectors {
   const int lanes, copies;
   bool host_math = false;  // For the statement at hand.
 
-  ir::Expr add_variable(std::string name, ir::Type type);
   ir::Expr variable(ir::VarId id, int copy);
 
   // What could trap or be slow gets harmless operands in the lanes that `mask` leaves out.

@@ -30,7 +30,7 @@ class Step {
     for (int copy = 0; count && copy < vectors_.copies; ++copy) {
       masks[copy] = less(vectors_.lane_numbers(copy), splat(cast(kI32, count)));
     }
-    stopping_ = vectors_.add_variable("stopping", kBool);
+    stopping_ = vectors_.region.fresh("stopping", kBool);
     result.push_back(set(stopping_->id, boolean(false)));
     append(result, in_scope(body, masks, -1));
     if (stop_label_ >= 0) result.push_back(guard(stopping_, {exit_to(stop_label_)}));
@@ -54,7 +54,7 @@ class Step {
   Masks stored(const Masks& masks, Block& result) {
     Masks variables;
     for (const Expr& mask : masks) {
-      variables.push_back(vectors_.add_variable("mask", kBool.with_lanes(vectors_.lanes)));
+      variables.push_back(vectors_.region.fresh("mask", kBool.with_lanes(vectors_.lanes)));
       result.push_back(set(variables.back()->id, mask ? mask : splat(boolean(true))));
     }
     return variables;
@@ -139,7 +139,7 @@ class Step {
     Block result;
     Expr one;
     if (stmt.kind == Kind::Load && shapes().of(stmt.place).uniform()) {
-      one = vectors_.add_variable("one", stmt.element);
+      one = vectors_.region.fresh("one", stmt.element);
       result = shared(load(one->id, stmt.element, stmt.place));
     }
     const Masks masks = active();
@@ -343,8 +343,8 @@ Region widen(Region region, const Widening& widening) {
     return Step({region, shapes, lanes, step_copies, width}, widening).make(loop.body, count);
   };
 
-  const Expr begin = region.read(region.add_variable("begin", kI64));
-  const Expr end = region.read(region.add_variable("end", kI64));
+  const Expr begin = region.fresh("begin");
+  const Expr end = region.fresh("end");
   Block widened{set(begin->id, loop.operands[0]), set(end->id, loop.operands[1])};
   Expr rest = begin;
   if (widening.peels) {
