@@ -16,19 +16,6 @@ namespace {
 
 char member_for(Type type) { return type.is_float() ? 'f' : 'i'; }
 
-std::set<ArrayId> arrays_in(const Block& block) {
-  std::set<ArrayId> arrays;
-  for_each_stmt(block, [&](const Stmt& stmt) {
-    if (stmt.touches_memory()) arrays.insert(stmt.place.array);
-    for_each_expr(stmt, [&](const Expr& expr) {
-      for_each_node(expr, [&](const Expr& node) {
-        if (node->op == Op::Address) arrays.insert(node->id);
-      });
-    });
-  });
-  return arrays;
-}
-
 std::string read_variables(const Region& region, emit::Printer& printer) {
   std::set<VarId> used = read_in(region.body);
   used.merge(assigned_in(region.body));
@@ -55,7 +42,7 @@ std::string read_arrays(const Region& region, const emit::Printer& printer,
   const Region::Slots slots = region.slots();
   std::string text;
   int local_count = 0;
-  for (const ArrayId id : arrays_in(region.body)) {
+  for (const ArrayId id : emit::arrays_in(region.body)) {
     const Array& array = region.arrays[id];
     if (!array.on_host() && array.itemsize > 0) continue;
     for_each_stmt(region.body, [&](const Stmt& stmt) {

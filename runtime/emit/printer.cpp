@@ -29,6 +29,19 @@ std::string identifier(char prefix, int id, const std::string& name) {
 
 }  // namespace
 
+std::set<ArrayId> arrays_in(const Block& block) {
+  std::set<ArrayId> arrays;
+  for_each_stmt(block, [&](const Stmt& stmt) {
+    if (stmt.touches_memory()) arrays.insert(stmt.place.array);
+    for_each_expr(stmt, [&](const Expr& expr) {
+      for_each_node(expr, [&](const Expr& node) {
+        if (node->op == Op::Address) arrays.insert(node->id);
+      });
+    });
+  });
+  return arrays;
+}
+
 std::string Printer::variable(VarId id) const {
   return identifier('v', id, region_.variables[id].name);
 }
@@ -66,15 +79,8 @@ std::string Printer::expression(const Expr& expr) {
 std::string Printer::declarations(const Block& block) {
   std::set<VarId> variables = assigned_in(block);
   variables.merge(read_in(block));
-  std::set<ArrayId> arrays;
   for_each_stmt(block, [&](const Stmt& stmt) {
     if (stmt.kind == Kind::For) variables.erase(stmt.var);
-    if (stmt.touches_memory()) arrays.insert(stmt.place.array);
-    for_each_expr(stmt, [&](const Expr& expr) {
-      for_each_node(expr, [&](const Expr& node) {
-        if (node->op == Op::Address) arrays.insert(node->id);
-      });
-    });
   });
   std::string text;
   for (const VarId id : variables) {
@@ -83,7 +89,7 @@ std::string Printer::declarations(const Block& block) {
     text += fmt::format("  {} {} = {};\n", type(var.type), variable(id),
                         var.type.lanes == 1 ? "0" : "{0}");
   }
-  for (const ArrayId id : arrays) {
+  for (const ArrayId id : arrays_in(block)) {
     const Array& memory = region_.arrays[id];
     if (memory.on_host() || memory.itemsize == 0) continue;
     const bool shared = memory.storage == Storage::Group;

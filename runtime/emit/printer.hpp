@@ -10,6 +10,9 @@
 
 namespace cyoffload::emit {
 
+// The arrays that its text would name.
+std::set<ir::ArrayId> arrays_in(const ir::Block& block);
+
 class Printer {
  public:
   Printer(const ir::Region& region, const Dialect& dialect) : region_(region), dialect_(dialect) {}

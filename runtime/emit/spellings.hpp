@@ -30,6 +30,11 @@ struct Functions {
   Spelling truncation(const ir::Node& node) const;
 };
 
+inline constexpr TypeNames kCTypes = {"int",      "int8_t",  "int16_t",  "int32_t",
+                                      "int64_t",  "uint8_t", "uint16_t", "uint32_t",
+                                      "uint64_t", "float",   "double"};
+inline constexpr Functions kCFunctions{kCTypes, "static inline "};
+
 inline bool is_truncation(const ir::Node& node) {
   return node.op == ir::Op::Cast && node.type.is_integer() && node.operands[0]->type.is_float();
 }

@@ -27,17 +27,7 @@ constexpr const char* kRounded = R"(#if defined(__GNUC__) && defined(__x86_64__)
 #endif
 )";
 
-std::string scalar_name(Type type) {
-  return dialect_of(Language::C).type(type.with_lanes(1)).pattern;
-}
-
-const Functions& scalar_functions() {
-  static constexpr TypeNames kTypes = {"int",      "int8_t",  "int16_t",  "int32_t",
-                                       "int64_t",  "uint8_t", "uint16_t", "uint32_t",
-                                       "uint64_t", "float",   "double"};
-  static constexpr Functions kFunctions{kTypes, "static inline "};
-  return kFunctions;
-}
+std::string scalar_name(Type type) { return name_in(kCTypes, type); }
 
 // Compilers turn division by a power of two into a product.
 bool is_product(const Node& node) {
@@ -53,7 +43,7 @@ bool is_absolute_value(const Node& node) {
 
 // Written as a choice, it would become a branch.
 Spelling absolute_value(const Node& node) {
-  Spelling spelling = scalar_functions().define(
+  Spelling spelling = kCFunctions.define(
       {.op = Op::Neg, .type = node.type, .operands = {node.operands[2]}}, "abs",
       fmt::format("const {0} sign = ({0})(a >> {1}); return ({2})((({0})a ^ sign) - sign);",
                   scalar_name(node.type.as_unsigned()), node.type.bits() - 1,
@@ -66,18 +56,23 @@ Spelling absolute_value(const Node& node) {
 // using vectors of its own accord.
 std::optional<Spelling> scalar_operation(const Node& node, bool fastmath, bool can_fuse) {
   if (is_truncation(node) && node.type.is_unsigned() && node.type.bytes() >= 4) {
-    return scalar_functions().truncation(node);
+    return kCFunctions.truncation(node);
   }
   if (is_absolute_value(node)) return absolute_value(node);
   if (fastmath || !is_product(node)) return dialect_of(Language::C).operation(node);
   const char* round = can_fuse ? " CYOFFLOAD_ROUND(a); "
                                : "\n#if !defined(__x86_64__) || defined(__AVX__)\n"
                                  "  CYOFFLOAD_ROUND(a);\n#endif\n  ";
-  Spelling spelling = scalar_functions().define(
-      node, fmt::format("{}{}", can_fuse ? "rounded_" : "", name_of(node.op)),
-      fmt::format("a {}= b;{}return a;", node.op == Op::Mul ? '*' : '/', round));
+  Spelling spelling =
+      kCFunctions.define(node, fmt::format("{}{}", can_fuse ? "rounded_" : "", name_of(node.op)),
+                         fmt::format("a {}= b;{}return a;", node.op == Op::Mul ? '*' : '/', round));
   spelling.definitions.insert(spelling.definitions.begin(), kRounded);
   return spelling;
+}
+
+// Also one that `parameter` has made.
+bool is_address(const Expr& operand) {
+  return operand->op == Op::Address || operand->name == "(char*)a";
 }
 
 std::string short_name(Type type) {
@@ -180,7 +175,7 @@ Spelling VectorSpeller::define(const Node& node, std::string_view stem, Text bod
   Text parameters, arguments;
   for (size_t k = 0; k < node.operands.size(); ++k) {
     const Expr& operand = node.operands[k];
-    const bool points = operand->op == Op::Address || operand->name == "(char*)a";
+    const bool points = is_address(operand);
     const char* comma = k == 0 ? "" : ", ";
     parameters += fmt::format("{}{} {}", comma, points ? "char*" : named(operand->type), "abcd"[k]);
     arguments += fmt::format("{}${}", comma, k);
@@ -224,7 +219,7 @@ Spelling VectorSpeller::define(const Node& node, std::string_view stem, const Ex
 
 Expr VectorSpeller::parameter(const Node& node, size_t index) {
   const Expr& operand = node.operands[index];
-  const bool points = operand->op == Op::Address || operand->name == "(char*)a";
+  const bool points = is_address(operand);
   return ir::intrinsic(points ? "(char*)a" : Text(1, "abcd"[index]), operand->type);
 }
 
