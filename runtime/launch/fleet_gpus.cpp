@@ -31,8 +31,8 @@ void pin_slots(DeviceRunner& runner, int64_t bytes) try {
 
 }  // namespace
 
-schedule::Fit fit_of(const DeviceLaunch& launch, int64_t trips) {
-  const Traffic traffic = launch.traffic(0, trips);
+schedule::Fit fit_of(const DeviceLaunch& launch, int64_t trips, Lodging lodging) {
+  const Traffic traffic = launch.traffic(0, trips, lodging);
   return {static_cast<double>(traffic.to_device), static_cast<double>(traffic.to_host),
           launch.parallelism(trips)};
 }

@@ -41,6 +41,8 @@ class FleetGpus : public schedule::Gpus {
   std::string refusal_;
 };
 
-schedule::Fit fit_of(const DeviceLaunch& launch, int64_t trips);
+// Arrays that the lodging stores do not travel.
+schedule::Fit fit_of(const DeviceLaunch& launch, int64_t trips,
+                     Lodging lodging = Lodging::Visiting);
 
 }  // namespace cyoffload::launch

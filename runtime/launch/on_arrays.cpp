@@ -31,12 +31,6 @@ std::shared_ptr<Analysed> facts_for(Loaded& loaded, const ir::Value* arguments) 
   return analysed ? analysed : loaded.analyse(arguments);
 }
 
-schedule::Fit visitors_of(const DeviceLaunch& launch, Lodging lodging, int64_t trips) {
-  const Traffic traffic = launch.traffic(0, trips, lodging);
-  return {static_cast<double>(traffic.to_device), static_cast<double>(traffic.to_host),
-          launch.parallelism(trips)};
-}
-
 schedule::Streak streak_of(const Operands::Whereabouts& data, double launches) {
   return {launches, data.newer_on_host, data.newer_on_device, static_cast<double>(data.habit.looks),
           static_cast<double>(data.habit.seen)};
@@ -141,7 +135,7 @@ schedule::Estimator ArrayLaunch::estimator() const {
 schedule::Estimate ArrayLaunch::estimate_on(Member& member, Lodging lodging) const {
   const schedule::Estimator times = estimator();
   const schedule::Fit visitors =
-      visitors_of(analysed_->on(member.runner, lodging), lodging, analysed_->facts().trips);
+      fit_of(analysed_->on(member.runner, lodging), analysed_->facts().trips, lodging);
   return times.at(schedule::stored_place(member.gpu.place),
                   stored_seconds(times.demand(), member.gpu.card, visitors));
 }

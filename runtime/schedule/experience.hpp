@@ -54,6 +54,9 @@ struct Ledger {
   double missed = 0;    // What a GPU would have saved since one was last started.
   double fitting = 0;   // Spent on fitting launches to GPUs.
   double launches = 0;  // That a GPU would have helped.
+
+  // In sight are the savings missed so far, the one at hand, and one more like it.
+  bool repays(double saving, double cost) const { return missed + 2 * saving >= cost; }
 };
 
 // Any thread may call any function.

@@ -165,11 +165,10 @@ std::optional<Standing> Plan::standing(Gpus& gpus, int index, const Gpu& gpu) co
   return gpus.standing(index);
 }
 
-// In sight are the savings missed so far, those on the rest of this launch, and one more launch.
 bool Plan::repays(double saving, double cost) const {
   // An unmeasured launch that can be timed on its first part should be.
-  if (saving <= 0 || (done_ == 0 && !cpu_.measured() && can_split())) return false;
-  return estimator_.experience().ledger().missed + 2 * saving >= cost;
+  if (done_ == 0 && !cpu_.measured() && can_split()) return false;
+  return saving > 0 && estimator_.experience().ledger().repays(saving, cost);
 }
 
 // How long to wait for a GPU that is starting.

@@ -28,9 +28,8 @@ Estimate estimate_on(const Gpu& gpu, double parallelism, const Stay& stay,
 
 double to_beat(const Stay& stay) { return kStayMargin * stay.apart_seconds * stay.rounds; }
 
-// In sight are the savings missed so far, those on the rest of this stay, and one more like it.
 bool repays(const Estimator& estimator, double saving, double cost) {
-  return saving > 0 && estimator.experience().ledger().missed + 2 * saving >= cost;
+  return saving > 0 && estimator.experience().ledger().repays(saving, cost);
 }
 
 struct Comparison {
