@@ -101,7 +101,7 @@ class Run {
     }
   }
 
-  int run(cpu::Pool& pool) {
+  void run(cpu::Pool& pool) {
     const auto any_task = [this](int64_t index, int thread) { run_task(index, thread); };
     // A fixed deal makes float sums come out the same on every run.
     const auto dealt_tasks = [this](int64_t hand, int) {
@@ -113,7 +113,7 @@ class Run {
       std::optional<cpu::BlockedSignals::Lifted> lifted;
       if (job_.uneven || job_.cycles > kUninterruptedCycles) lifted.emplace();
       for (int64_t index = 0; index < tiling_.count(); ++index) run_task(index, 0);
-      return 1;
+      return;
     }
     const auto runs_of_tasks = [this](int64_t run, int thread) {
       const int64_t count = tiling_.count();
@@ -122,14 +122,17 @@ class Run {
       }
     };
     const auto share = [&](int64_t count, const cpu::Pool::Task& task) {
-      return pool.for_each(count, threads_, task, job_.team, job_.threads);
+      pool.for_each(count, threads_, task, job_.team, job_.threads);
     };
     const bool brief = !job_.uneven && job_.cycles < kCyclesPerTask * threads_;
-    const int used = plan_.copied.rounds ? share(threads_, dealt_tasks)
-                     : brief             ? share(threads_, runs_of_tasks)
-                                         : share(tiling_.count(), any_task);
+    if (plan_.copied.rounds) {
+      share(threads_, dealt_tasks);
+    } else if (brief) {
+      share(threads_, runs_of_tasks);
+    } else {
+      share(tiling_.count(), any_task);
+    }
     if (plan_.copied.merged_elements > 0) merge_copies(pool);
-    return used;
   }
 
   CpuOutcome fold(std::span<ir::Value> variables) const {
@@ -230,10 +233,8 @@ CpuOutcome run_on_cpu(cpu::Pool& pool, const analysis::Facts& facts, const CpuPl
   const int64_t together = plan.sum_chunk > 0 ? plan.sum_chunk : (job.end - job.begin) / threads;
   const bool narrow = plan.narrow.variant && together < plan.best.variant->least_trips;
   Run run(*facts.region, plan, narrow ? plan.narrow : plan.best, job, threads);
-  const int used = run.run(pool);
-  CpuOutcome outcome = run.fold(variables);
-  outcome.threads = used;
-  return outcome;
+  run.run(pool);
+  return run.fold(variables);
 }
 
 }  // namespace cyoffload::launch

@@ -58,7 +58,6 @@ struct CpuJob {
 struct CpuOutcome {
   int32_t error = 0;       // Of the lowest iteration that failed, or 0.
   int64_t stopped_at = 0;  // That iteration, or else the job's end. All before it are complete.
-  int threads = 1;         // How many took part.
 };
 
 // Folds the iterations' state into `variables`, which are indexed by VarId. If it throws

@@ -15,7 +15,7 @@ using namespace std::chrono_literals;
 // Less than this, in one launch and in all, leaves a GPU nothing to gain.
 constexpr double kLeastLaunchSeconds = 2e-5, kLeastScopeSeconds = 1e-3;
 
-constexpr size_t kMostLaunchesInRound = 64;  // In a round.
+constexpr size_t kMostLaunchesInRound = 64;
 constexpr int kMostSurprises = 4;
 constexpr auto kBetweenDecisions = 1ms;
 

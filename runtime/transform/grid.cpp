@@ -65,9 +65,9 @@ void choose_grid(DeviceRegion& device) {
   std::ranges::stable_sort(
       axes, {}, [&](const GridAxis& axis) { return traffic_along(device.facts, axis.loop); });
   // Few threads spread over a card more evenly in small groups.
-  auto room = int64_t{((std::min(device.max_group_size, threads < kEnoughThreads / 4   ? 64
-                                                        : threads < 8 * kEnoughThreads ? 128
-                                                                                       : 256)))};
+  int64_t room = std::min(device.max_group_size, threads < kEnoughThreads / 4   ? 64
+                                                 : threads < 8 * kEnoughThreads ? 128
+                                                                                : 256);
   for (size_t k = 0; k < axes.size(); ++k) {
     const bool is_last = k + 1 == axes.size();
     const auto wanted = static_cast<int64_t>(std::bit_ceil<uint64_t>(axes[k].trips));

@@ -126,7 +126,6 @@ void remove_exits(Block& block, int depth) {
   }
 }
 
-// Puts a value that only the next statement reads in place of its variable.
 void join_in(Block& block, const std::vector<int>& reads) {
   Block result;
   for (Stmt& stmt : block) {
