@@ -86,8 +86,8 @@ DeviceRegion map_to_threads(Kernel& kernel, const DeviceRegion& unmapped,
   std::vector<Mapping> ranked = rank_mappings(unmapped);
   std::erase_if(ranked, [&](Mapping each) {
     // The size of a box is part of its kernel.
-    if (each.kind == Mapping::Kind::Boxes) return !target.specialise || target.is_cpu;
-    return each.kind == Mapping::Kind::Teams && target.is_cpu;
+    if (each.kind == Mapping::Kind::Boxes) return !target.specialise || !target.teamwork;
+    return each.kind == Mapping::Kind::Teams && !target.teamwork;
   });
   ranked.insert(ranked.begin(), wanted.begin(), wanted.end());
   for (auto mapping = ranked.begin();; ++mapping) {

@@ -21,7 +21,7 @@ struct Target {
   int max_group_size = 1024;  // Lower it and ask again if a built kernel allows fewer threads.
   int64_t group_memory = 48 << 10;
   int compute_units = 1;
-  bool is_cpu = false;     // Its threads gain nothing by working together.
+  bool teamwork = true;    // Whether its threads gain by working together, as a CPU's do not.
   bool specialise = true;  // On small extents and strides, which makes more kernels to compile.
 };
 

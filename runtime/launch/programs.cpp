@@ -42,7 +42,7 @@ void Programs::count(const ir::Region& region, const device::Program& program) {
 
 compile::Target Programs::target_for(const ir::Region& region) const {
   compile::Target target = device_.info().target;
-  target.is_cpu = device_.info().is_cpu;
+  target.teamwork = !device_.info().is_cpu;
   if (!device::drivers_usable()) return target;
   const std::lock_guard lock(mutex_);
   const auto found = of_region_.find(&region);
