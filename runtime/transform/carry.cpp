@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "ir/walk.hpp"
+#include "transform/distance.hpp"
 #include "transform/simd/loops.hpp"
 #include "transform/updates.hpp"
 
@@ -13,39 +14,7 @@ using namespace ir;
 
 namespace {
 
-// A sum of multiples of expressions. It wraps, as 64-bit arithmetic does.
-class Sum {
- public:
-  void add(const Expr& expr, uint64_t factor) {
-    const std::vector<Expr>& parts = expr->operands;
-    if (const auto value = as_integer(expr)) {
-      constant_ += factor * *value;
-    } else if (expr->op == Op::Add || expr->op == Op::Sub) {
-      add(parts[0], factor);
-      add(parts[1], expr->op == Op::Add ? factor : -factor);
-    } else if (expr->op == Op::Mul && as_integer(parts[1])) {
-      add(parts[0], factor * *as_integer(parts[1]));
-    } else {
-      auto term = std::ranges::find_if(terms_, [&](auto& each) { return same(each.first, expr); });
-      (term == terms_.end() ? terms_.emplace_back(expr, 0) : *term).second += factor;
-    }
-  }
-
-  bool is_zero() const {
-    return constant_ == 0 && std::ranges::all_of(terms_, [](auto& term) { return !term.second; });
-  }
-
- private:
-  std::vector<std::pair<Expr, uint64_t>> terms_;
-  uint64_t constant_ = 0;
-};
-
-bool equal(const Expr& a, const Expr& b) {
-  Sum difference;
-  difference.add(a, 1);
-  difference.add(b, -1);
-  return difference.is_zero();
-}
+bool equal(const Expr& a, const Expr& b) { return constant_distance(a, b) == 0; }
 
 Place with_values(Place place, const std::map<VarId, Expr>& values) {
   for (Expr& index : place.indexes) index = substitute(index, values);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ir/walk.hpp"
+#include "transform/distance.hpp"
 #include "transform/simd/loops.hpp"
 
 namespace cyoffload::transform {
@@ -20,27 +21,15 @@ bool same_element(const Stmt& a, const Stmt& b) {
          std::ranges::equal(a.place.indexes, b.place.indexes, same);
 }
 
-// The distance between two values that differ only in a constant term.
-std::optional<int64_t> distance(const Expr& a, const Expr& b) {
-  const auto split = [](const Expr& expr) -> std::pair<Expr, int64_t> {
-    if (const auto value = as_integer(expr)) return {integer(0), *value};
-    const auto term = expr->op == Op::Add ? as_integer(expr->operands[1]) : std::nullopt;
-    return term ? std::pair(expr->operands[0], *term) : std::pair(expr, int64_t{0});
-  };
-  const auto [a_rest, a_term] = split(a);
-  const auto [b_rest, b_term] = split(b);
-  return same(a_rest, b_rest) ? std::optional(b_term - a_term) : std::nullopt;
-}
-
 bool apart(const Stmt& a, const Stmt& b) {
-  const auto gap = distance(a.place.offset, b.place.offset);
+  const auto gap = constant_distance(a.place.offset, b.place.offset);
   if (!gap) return false;
   if (std::ranges::equal(a.place.indexes, b.place.indexes, same)) {
     return *gap >= a.element.bytes() || -*gap >= b.element.bytes();
   }
   int differing = 0;
   for (size_t axis = 0; axis < a.place.indexes.size(); ++axis) {
-    const auto steps = distance(a.place.indexes[axis], b.place.indexes[axis]);
+    const auto steps = constant_distance(a.place.indexes[axis], b.place.indexes[axis]);
     if (!steps) return false;
     differing += *steps != 0 ? 1 : 0;
   }
