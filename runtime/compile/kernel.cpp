@@ -121,7 +121,7 @@ void describe_launch(Kernel& kernel, const DeviceRegion& device) {
 
 }  // namespace
 
-Shape Kernel::shape(int64_t begin, int64_t end) const {
+Shape Kernel::shape(int64_t begin, int64_t end, int64_t room) const {
   Shape shape;
   for (size_t k = 0; k < axes.size(); ++k) {
     const int64_t trips = axes[k].is_region_loop ? end - begin : axes[k].trips;
@@ -129,10 +129,10 @@ Shape Kernel::shape(int64_t begin, int64_t end) const {
     shape.groups[k] = std::clamp<int64_t>(divide_up(trips, axes[k].per_group), 1,
                                           k == 0 ? kManyGroups : kMaxGroupsAlongAxis);
   }
-  while (shape.group_count() > max_groups) {
+  const int64_t most = std::min(max_groups, room);
+  while (shape.group_count() > most) {
     int64_t& largest = *std::ranges::max_element(shape.groups);
-    largest =
-        std::min(largest - 1, std::max(largest / 2, max_groups / (shape.group_count() / largest)));
+    largest = std::min(largest - 1, std::max(largest / 2, most / (shape.group_count() / largest)));
   }
   return shape;
 }

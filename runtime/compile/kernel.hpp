@@ -84,7 +84,8 @@ struct Kernel {
   std::vector<Mapping> rivals;  // Worth a try. None has state or scratch, but some may not fit.
 
   int group_size() const { return axes[0].group_size * axes[1].group_size * axes[2].group_size; }
-  Shape shape(int64_t begin, int64_t end) const;
+  // Fewer iterations may get more groups, so a piece of a launch says how many it has room for.
+  Shape shape(int64_t begin, int64_t end, int64_t room = INT64_MAX) const;
   bool has_status() const;
 
   // How many threads could be kept busy by that many iterations.

@@ -17,8 +17,9 @@ class Companion {
   // Slots that the parent does not have are 0.
   std::vector<ir::Value> arguments(const ir::Value* of_parent) const;
 
-  // With the version of its code that assumes nothing.
+  // Whole iterations, with the version of its code that assumes nothing.
   void run_plainly(cyoffload_task& task) const {
+    task.inner_end = INT64_MAX;
     module.variants[module.variant_count - 1].run(&task);
   }
 

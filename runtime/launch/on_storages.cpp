@@ -145,7 +145,8 @@ class StoredRun {
     run.begin = begin;
     run.end = end;
     if (!awaited_ && blueprint_.kernel.has_status()) run.status = {&stream().status()};
-    run.shape = blueprint_.kernel.shape(begin, end);
+    run.shape =
+        blueprint_.kernel.shape(begin, end, loan_.buffer ? piece_.shape.group_count() : INT64_MAX);
     enqueue(stream().kernel_queue(), blueprint_, request_.launch.program(), request_.arguments, run,
             [&](ir::ArrayId array) { return berths_[array]; });
     queued_ = true;

@@ -33,6 +33,7 @@ def parse_options():
     add("--unoptimised", action="store_true", help="compile C at -O0, which halves the time")
     add("--shrink-seconds", type=float, default=90, help="for each failure; 0 shrinks none")
     add("--most-shrunk", type=int, default=8, help="later failures are only named")
+    add("--stop-at-failure", action="store_true", help="start no module after one")
     add("--openmp", action="store_true", help="build cyoffload's modules with OpenMP")
     add("--only", nargs="+", metavar="REGION", help="run just these regions, such as 0.17")
     return parser.parse_args()
@@ -71,6 +72,8 @@ class Campaign:
             return
         names = (f"{options.seed}.{number}" for number in itertools.count())
         while time.monotonic() - self.start < options.seconds:
+            if options.stop_at_failure and self.tally.failures:
+                return
             yield list(itertools.islice(names, options.regions))
 
     def _play(self, seeds):

@@ -216,3 +216,18 @@ def up_to_the_lesser(float[:, :, ::1] out, float[:] x, int rows, int start, int 
     for j in prange(rows, nogil=True):
         for k in range(max(start - origin, rows - origin), lesser(stop, owned)):
             out[0, j, k] -= weight * x[across * (j - origin) + along * (k - origin)]
+
+
+@cython.boundscheck(False)
+@cython.wraparound(False)
+cdef Py_ssize_t find_negative_row(double[:, ::1] x) noexcept nogil:
+    cdef Py_ssize_t i, j
+    for i in prange(x.shape[0]):
+        for j in range(x.shape[1]):
+            if x[i, j] < 0:
+                return i
+    return -1
+
+
+def row_of_first_negative(double[:, ::1] x):
+    return find_negative_row(x)

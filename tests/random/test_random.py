@@ -1,7 +1,9 @@
 """A short, seeded campaign. `python tests/random/campaign.py --help` tells of longer ones."""
 
+import shutil
 from concurrent.futures import ThreadPoolExecutor
 
+import planted
 import pytest
 from fuzz.arguments import choose_call
 from fuzz.batch import Build
@@ -60,3 +62,10 @@ def test_shrinking_keeps_only_what_the_failure_needs():
     assert failing([small])
     assert not small.loop.free_names()
     assert len(str(small.loop)) < len(str(large.loop)) / 4
+
+
+def test_each_fault_can_still_be_planted(tmp_path):
+    shutil.copytree(planted.ROOT / "runtime", tmp_path / "runtime")
+    for fault in planted.FAULTS:
+        planted.plant(fault, tmp_path)
+        assert f'"{fault.name}"' in (tmp_path / "runtime" / fault.file).read_text()

@@ -30,6 +30,7 @@ CASES = [
     ("scratch_until", THERE, stops_late, ones(4), ones()),
     ("scratch_after_leaving", THERE, stops_late, ones(4), ones()),
     ("best_until", THERE, stops_late),
+    ("row_of_first_negative", "cpu", stops_late[69_000:-3].reshape(-1, 100).copy()),
     ("mark", THERE, repeating, 2 * ones(dtype="u1")),
     ("mark_neighbours", THERE, digits, 2 * ones(COUNT + 2, dtype="i4")),
     ("clear_overlapping", THERE, ones(2 * COUNT + 5, dtype="i4"), COUNT),

@@ -135,7 +135,11 @@ def _extremum(scope):
         f"{item} = $0\nif {item} {order} {best}:\n    {best} = {item}\n    {where} = {counter}",
         f"{item} = $0\nif not {best} {order} {item}:\n    {best} = {item}",
     )
-    return statement(template, expression(scope, kind_of(ctype)), uses=[counter])
+    # With a value of another type, the order matters.
+    value = node(
+        "operand", f"<{ctype}>$0" if scope.chance(0.85) else "$0", expression(scope, kind_of(ctype))
+    )
+    return statement(template, value, uses=[counter])
 
 
 def _last_value(scope):

@@ -2,6 +2,7 @@
 
 #include <sstream>
 
+#include "compile/kernel.hpp"
 #include "sample.hpp"
 #include "transform/carry.hpp"
 #include "transform/promote.hpp"
@@ -105,6 +106,19 @@ TEST(Slice, KeepsOnlyWhatDecidesThePlaces) {
             "(load q index (i) #0) (store a (q) #0 (f64 1))");
   const Launch chase("(load q index (i) #0) (store index (q) #0 i)");
   EXPECT_FALSE(transform::slice(chase.region, {chase.array("index")}));
+}
+
+TEST(Shape, OfAPieceFitsTheRoomOfItsLaunch) {
+  compile::Kernel kernel{.max_groups = 1024};
+  kernel.axes[0] = {.trips = 200'000, .group_size = 64, .per_group = 64};
+  kernel.axes[1] = {.is_region_loop = true};
+  const int64_t room = kernel.shape(0, 200'000).group_count();
+  int64_t unlimited = 0;
+  for (int64_t end = 1; end < 200'000; end += 997) {
+    unlimited = std::max(unlimited, kernel.shape(0, end).group_count());
+    EXPECT_LE(kernel.shape(0, end, room).group_count(), room);
+  }
+  EXPECT_GT(unlimited, room);
 }
 
 }  // namespace
