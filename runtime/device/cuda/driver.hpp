@@ -53,7 +53,8 @@ struct RowCopy {
   size_t bytes = 0, rows = 0;
 };
 
-// The member's name, the library's symbol, and the parameters.
+// The member's name, the library's symbol, and the parameters. Every driver for CUDA 12 has these
+// symbols, which is not so of cuEventElapsedTime_v2.
 #define CYOFFLOAD_CUDA_FUNCTIONS(X)                                                               \
   X(init, cuInit, unsigned)                                                                       \
   X(version, cuDriverGetVersion, int*)                                                            \
@@ -61,7 +62,7 @@ struct RowCopy {
   X(device_count, cuDeviceGetCount, int*)                                                         \
   X(device_at, cuDeviceGet, int*, int)                                                            \
   X(device_name, cuDeviceGetName, char*, int, int)                                                \
-  X(device_uuid, cuDeviceGetUuid, unsigned char*, int)                                            \
+  X(device_uuid, cuDeviceGetUuid_v2, unsigned char*, int)                                         \
   X(device_memory, cuDeviceTotalMem_v2, size_t*, int)                                             \
   X(device_attribute, cuDeviceGetAttribute, int*, int, int)                                       \
   X(retain_primary_context, cuDevicePrimaryCtxRetain, Context*, int)                              \

@@ -65,7 +65,7 @@ int cuGetErrorString(int, const char** text) { return give(text, "a fake error")
 int cuDeviceGetCount(int* count) { return give(count, 1); }
 int cuDeviceGet(int* device, int index) { return give(device, index); }
 int cuDeviceGetName(char* name, int size, int) { return !std::strncpy(name, "Fake card", size); }
-int cuDeviceGetUuid(char* uuid, int) { return !std::memset(uuid, 7, 16); }
+int cuDeviceGetUuid_v2(char* uuid, int) { return !std::memset(uuid, 7, 16); }
 int cuDeviceTotalMem_v2(size_t* bytes, int) { return give(bytes, size_t{1} << 30); }
 int cuDeviceGetAttribute(int* value, int which, int) {
   return give(value, which == 75 ? setting("CUDA_FAKE_MAJOR", 8) : which == 1 ? 1024 : 0);
