@@ -1,6 +1,8 @@
 #include "device/cuda/nvrtc.hpp"
 
 #include <fmt/format.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include <algorithm>
 
@@ -23,9 +25,12 @@ void load_builtins_beside(const fs::path& library) {
   }
 }
 
+// NVRTC lifts the process's limit on stacks while it compiles, and a child that starts meanwhile
+// keeps that. Only the main thread's stack can grow, so no other gains from it.
 std::vector<std::string> options_for(const Source& source, int architecture) {
   return {fmt::format("--gpu-architecture=sm_{}", architecture),
-          fmt::format("--fmad={}", source.contract)};
+          fmt::format("--fmad={}", source.contract),
+          fmt::format("--modify-stack-limit={}", syscall(SYS_gettid) == getpid())};
 }
 
 }  // namespace

@@ -1,6 +1,8 @@
 #include <dlfcn.h>
+#include <sys/resource.h>
 
 #include <fstream>
+#include <future>
 #include <mutex>
 #include <thread>
 
@@ -183,6 +185,17 @@ TEST_F(FakeCard, CompilesOnceAndContractsOnlyIfAsked) {
   const Error error = error_from([&] { card->build({"undeclared x;"}); });
   EXPECT_EQ(error.fault, Fault::Build);
   EXPECT_CONTAINS(error.what(), "undeclared");
+}
+
+TEST_F(FakeCard, ABuildInTheBackgroundLeavesTheStackLimitAlone) {
+  rlimit before{}, meanwhile{};
+  getrlimit(RLIMIT_STACK, &before);
+  auto program = std::async(std::launch::async, [&] { return card->build(source); });
+  do {
+    getrlimit(RLIMIT_STACK, &meanwhile);
+    ASSERT_EQ(meanwhile.rlim_cur, before.rlim_cur);
+  } while (program.wait_for(100us) == std::future_status::timeout);
+  EXPECT_NE(program.get(), nullptr);
 }
 
 TEST_F(FakeCard, AHandwrittenKernelIsDescribedAlsoFromTheCache) {
