@@ -14,7 +14,7 @@ namespace {
 
 using launch::Use;
 
-constexpr int64_t kWidestLoad = 16;  // CUDA aligns no type to more, unless it is told to.
+constexpr int64_t kWidestLoad = 32;  // Of CUDA's `double4_32a`.
 constexpr void* kNullPointer = nullptr;
 
 const char* first_item(const Argument& argument) {
