@@ -28,7 +28,8 @@ struct ItemType {
 };
 
 struct Parameter {
-  enum class Passing { Value, Pointer, ConstPointer, Local, Image };
+  // A handle is of one of OpenCL's own objects, such as an image.
+  enum class Passing { Value, Pointer, ConstPointer, Local, Handle };
   Passing passing = Passing::Value;
   ItemType item;
   std::string name;  // Empty if the compiler does not say.

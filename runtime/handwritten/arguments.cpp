@@ -56,7 +56,7 @@ std::string name_of(const Argument& argument) {
 
 std::string name_of(const device::Parameter& parameter) {
   if (parameter.passing == Passing::Local) return "local memory";
-  if (parameter.passing == Passing::Image) return "an image, which cannot be passed";
+  if (parameter.passing == Passing::Handle) return "an image or a sampler, which cannot be passed";
   return (parameter.passing == Passing::Value ? "" : "an array of ") + name_of(parameter.item);
 }
 

@@ -153,6 +153,12 @@ def test_a_struct_of_the_wrong_size_is_refused(accelerator, build):
         build(accelerator, "weigh")(packed, Pair(), np.complex64())
 
 
+def test_no_value_passes_for_a_sampler():
+    kernel = cyoffload.Kernel("kernel void f(sampler_t sampler) {}", "f")
+    with pytest.raises(TypeError, match="sampler, which cannot be passed"):
+        kernel(np.complex64(1), global_size=1)
+
+
 def test_compile_errors_name_the_device_and_the_line(accelerator):
     line = PRELUDES[language_of(accelerator)].count("\n") + 2
     broken = kernel_for(accelerator, "f", "KERNEL void f() {\n  misspelt = 1;\n}")

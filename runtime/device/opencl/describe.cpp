@@ -52,8 +52,10 @@ class Asker {
   }
 
   Passing passing() const {
-    if (value<cl_uint>(CL_KERNEL_ARG_ACCESS_QUALIFIER) != CL_KERNEL_ARG_ACCESS_NONE)
-      return Passing::Image;
+    if (value<cl_uint>(CL_KERNEL_ARG_ACCESS_QUALIFIER) != CL_KERNEL_ARG_ACCESS_NONE ||
+        text(CL_KERNEL_ARG_TYPE_NAME) == "sampler_t") {
+      return Passing::Handle;
+    }
     const auto space = value<cl_uint>(CL_KERNEL_ARG_ADDRESS_QUALIFIER);
     if (space == CL_KERNEL_ARG_ADDRESS_PRIVATE) return Passing::Value;
     if (space == CL_KERNEL_ARG_ADDRESS_LOCAL) return Passing::Local;
