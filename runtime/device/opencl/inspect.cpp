@@ -12,6 +12,8 @@ namespace cyoffload::device::opencl {
 namespace {
 
 constexpr cl_uint kNvidiaVendor = 0x10de;
+// However many bytes a device takes, OpenCL promises no more than 255 arguments.
+constexpr size_t kMostArgumentBytes = 255 * sizeof(cyoffload_slot);
 
 bool has_extension(cl_device_id device, std::string_view name) {
   return device_text(device, CL_DEVICE_EXTENSIONS).find(name) != std::string::npos;
@@ -51,7 +53,8 @@ Card describe(cl_device_id device) {
   info.max_buffer = device_value<cl_long>(device, CL_DEVICE_MAX_MEM_ALLOC_SIZE);
   info.alignment = std::max<int64_t>(
       info.alignment, device_value<cl_uint>(device, CL_DEVICE_MEM_BASE_ADDR_ALIGN) / 8);
-  info.max_argument_bytes = device_value<size_t>(device, CL_DEVICE_MAX_PARAMETER_SIZE);
+  info.max_argument_bytes =
+      std::min(device_value<size_t>(device, CL_DEVICE_MAX_PARAMETER_SIZE), kMostArgumentBytes);
   info.clock_hz = 1e6 * device_value<cl_uint>(device, CL_DEVICE_MAX_CLOCK_FREQUENCY);
   info.is_cpu = device_value<cl_device_type>(device, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_CPU;
   info.shares_host_memory = device_value<cl_bool>(device, CL_DEVICE_HOST_UNIFIED_MEMORY);
