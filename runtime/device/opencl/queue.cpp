@@ -1,6 +1,8 @@
 #include "device/opencl/queue.hpp"
 
+#include <algorithm>
 #include <deque>
+#include <tuple>
 #include <utility>
 
 #include "device/opencl/program.hpp"
@@ -94,7 +96,7 @@ class OpenClQueue final : public Queue {
     }
     cl_kernel kernel = static_cast<const OpenClProgram&>(program).kernel();
     const auto turn = take_turn();
-    std::vector<MemoryHandle> parts;
+    std::vector<Part> parts;
     for (cl_uint index = 0; const Argument& argument : arguments) {
       check(set_argument(kernel, index++, argument, parts), "pass an argument");
     }
@@ -133,9 +135,13 @@ class OpenClQueue final : public Queue {
   }
 
  private:
+  struct Part {
+    std::tuple<cl_mem, int64_t, int64_t> place;  // The buffer, the offset and the bytes.
+    MemoryHandle memory;
+  };
   struct Command {
     EventHandle event;
-    std::vector<MemoryHandle> parts;
+    std::vector<Part> parts;
   };
 
   std::unique_lock<SpinningMutex> take_turn() {
@@ -194,23 +200,26 @@ class OpenClQueue final : public Queue {
   }
 
   // A part of a part is made from the whole, as OpenCL divides a buffer only once.
-  cl_mem part_of(const Argument& argument, std::vector<MemoryHandle>& parts) const {
+  cl_mem part_of(const Argument& argument, std::vector<Part>& parts) const {
     const auto& buffer = static_cast<const OpenClBuffer&>(*argument.buffer);
     cl_mem memory = buffer.memory.get();
     // No size means all.
     if (argument.offset == 0 && (argument.bytes == 0 || argument.bytes == buffer.bytes))
       return memory;
+    // A write through one of two sub-buffers that overlap is undefined, so equal parts share one.
+    const std::tuple place(memory, argument.offset, argument.bytes);
+    if (const auto same = std::ranges::find(parts, place, &Part::place); same != parts.end())
+      return same->memory.get();
     const auto whole = memory_value<cl_mem>(memory, CL_MEM_ASSOCIATED_MEMOBJECT);
     const cl_buffer_region region{memory_value<size_t>(memory, CL_MEM_OFFSET) + argument.offset,
                                   static_cast<size_t>(argument.bytes)};
-    return parts
-        .emplace_back(create("divide a buffer", api_.clCreateSubBuffer, whole ? whole : memory, 0,
-                             CL_BUFFER_CREATE_TYPE_REGION, &region))
-        .get();
+    MemoryHandle part(create("divide a buffer", api_.clCreateSubBuffer, whole ? whole : memory, 0,
+                             CL_BUFFER_CREATE_TYPE_REGION, &region));
+    return parts.emplace_back(Part{place, std::move(part)}).memory.get();
   }
 
   cl_int set_argument(cl_kernel kernel, cl_uint index, const Argument& argument,
-                      std::vector<MemoryHandle>& parts) const {
+                      std::vector<Part>& parts) const {
     if (argument.buffer) {
       cl_mem memory = part_of(argument, parts);
       return api_.clSetKernelArg(kernel, index, sizeof(cl_mem), &memory);

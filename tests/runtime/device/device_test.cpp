@@ -1,6 +1,7 @@
 #include <cstring>
 #include <numeric>
 
+#include "device/opencl/driver.hpp"
 #include "memory/staging.hpp"
 #include "support.hpp"
 
@@ -55,6 +56,25 @@ TEST_P(EachDevice, StagesStridedMemoryOnSeveralThreadsAndSparesTheGaps) {
   for (int64_t i = 0; i < 3 * kCount; ++i) {
     ASSERT_EQ(to[i], i % 3 ? -1 : 2 * (kCount - 1 - i / 3)) << i;
   }
+}
+
+// In PoCL, each sub-buffer holds one reference to its buffer.
+TEST(OpenCl, APartThatIsPassedTwiceIsOneSubBuffer) {
+  Device& device = *testing::real_devices().back();
+  const auto program =
+      device.build({"kernel void cyoffload_kernel(global int* a, global int* b) { *a = *b; }"});
+  const auto queue = device.make_queue();
+  const int64_t step = device.info().alignment;
+  const auto references_with_second_at = [&](int64_t offset) {
+    const auto buffer = device.allocate(2 * step);
+    const Argument arguments[] = {{buffer.get(), 0, 4}, {buffer.get(), offset, 4}};
+    queue->launch(*program, {}, arguments);
+    const auto handle = static_cast<cl_command_queue>(queue->stream().handle);
+    opencl::api_of(handle).clFinish(handle);  // Unlike `wait`, it leaves the parts alive.
+    return opencl::memory_value<cl_uint>(static_cast<cl_mem>(buffer->handle()),
+                                         CL_MEM_REFERENCE_COUNT);
+  };
+  EXPECT_EQ(references_with_second_at(0) + 1, references_with_second_at(step));
 }
 
 TEST(OpenCl, KnowsTheCardsThatCudaDrives) {
