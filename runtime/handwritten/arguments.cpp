@@ -111,7 +111,7 @@ std::string bytes_of(const auto& value, int64_t bytes) {
 }  // namespace
 
 void refuse(const Argument& argument, const device::Parameter& parameter) {
-  throw WrongArgument(fmt::format("expected {}, got {}", name_of(parameter), name_of(argument)));
+  throw WrongType(fmt::format("expected {}, got {}", name_of(parameter), name_of(argument)));
 }
 
 std::optional<Argument> as_value(const Argument& argument, const device::Parameter& parameter) {

@@ -10,9 +10,7 @@
 
 namespace cyoffload::handwritten {
 
-struct WrongArgument : std::invalid_argument {
-  using std::invalid_argument::invalid_argument;
-};
+using array::WrongType;
 
 struct Argument {
   enum class Kind { Value, Memory, Local };
@@ -28,7 +26,7 @@ struct Argument {
 // A host array without axes is a value, and so is one that fills a struct or a vector.
 std::optional<Argument> as_value(const Argument& argument, const device::Parameter& parameter);
 
-// These throw WrongArgument, or std::invalid_argument if the type suits but not the value.
+// These throw WrongType, or std::invalid_argument if the type suits but not the value.
 void check_array(const Argument& argument, const device::Parameter& parameter);
 // Converts a number to the parameter's type, as long as that does not change an integer.
 std::string bytes_for(const Argument& argument, const device::Parameter& parameter);

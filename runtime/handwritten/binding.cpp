@@ -14,11 +14,11 @@ Binding::Binding(const device::Source& source, const device::Program& program,
   };
   const size_t count = std::ranges::count_if(arguments, is_parameter);
   if (count != parameters.size()) {
-    throw WrongArgument(fmt::format("{} takes {} argument{}, but got {}", source.entry,
-                                    parameters.size(), parameters.size() == 1 ? "" : "s", count));
+    throw WrongType(fmt::format("{} takes {} argument{}, but got {}", source.entry,
+                                parameters.size(), parameters.size() == 1 ? "" : "s", count));
   }
   if (arguments.size() > count + 1)
-    throw WrongArgument("a CUDA kernel has one block of `extern __shared__` memory");
+    throw WrongType("a CUDA kernel has one block of `extern __shared__` memory");
   const device::Parameter shared{device::Parameter::Passing::Local};
   passed_.reserve(arguments.size());
   values_.reserve(arguments.size());
@@ -32,8 +32,8 @@ Binding::Binding(const device::Source& source, const device::Program& program,
     };
     try {
       passed_.push_back(bind(argument, parameter, program.limits(), operands));
-    } catch (const WrongArgument& error) {
-      throw WrongArgument(placed(error));
+    } catch (const WrongType& error) {
+      throw WrongType(placed(error));
     } catch (const std::invalid_argument& error) {
       throw std::invalid_argument(placed(error));
     }

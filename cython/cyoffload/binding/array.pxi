@@ -2,6 +2,7 @@
 
 cimport cython
 
+include "errors.pxi"
 include "array_runtime.pxi"
 
 # In the order of Python's codes for them.

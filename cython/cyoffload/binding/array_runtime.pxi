@@ -4,36 +4,6 @@ from libcpp cimport bool as cpp_bool
 from libcpp.memory cimport shared_ptr
 
 
-cdef extern from "array/placement.hpp" nogil:
-    """
-    enum Trouble { kOtherTrouble, kBadValue, kBadIndex, kNoMemory, kDeviceTrouble, kBadType };
-
-    static Trouble current_trouble(std::string& message) {
-      try {
-        throw;
-      } catch (const std::exception& error) {
-        message = error.what();
-        if (const auto* fault = dynamic_cast<const cyoffload::device::Error*>(&error))
-          return fault->fault == cyoffload::device::Fault::NoMemory ? kNoMemory : kDeviceTrouble;
-        if (dynamic_cast<const cyoffload::schedule::NoSuchDevice*>(&error)) return kDeviceTrouble;
-        if (dynamic_cast<const std::bad_alloc*>(&error)) return kNoMemory;
-        if (dynamic_cast<const cyoffload::array::WrongType*>(&error)) return kBadType;
-        if (dynamic_cast<const std::out_of_range*>(&error)) return kBadIndex;
-        return dynamic_cast<const std::invalid_argument*>(&error) ? kBadValue : kOtherTrouble;
-      }
-    }
-    """
-    int current_trouble(string& message)
-
-
-cdef int raise_translated() except -1:
-    """For `except +`: raises the C++ exception that is being handled."""
-    cdef string message
-    kinds = RuntimeError, ValueError, IndexError, MemoryError, DeviceError, TypeError
-    kind = kinds[current_trouble(message)]
-    raise kind(decoded(message))
-
-
 cdef extern from "launch/storage.hpp" namespace "cyoffload::launch" nogil:
     cdef cppclass Member:
         const Info& info()
@@ -51,7 +21,6 @@ cdef extern from "launch/storage.hpp" namespace "cyoffload::launch" nogil:
         ByteSpan all()
         Member* device()
         void move_to(Member*) except +raise_translated
-        Pin pin()
         bint shared()
         int64_t bytes_to_device()
         int64_t bytes_to_host()

@@ -12,32 +12,6 @@ cdef extern from "device/signature.hpp" namespace "cyoffload::device" nogil:
         int64_t bytes
 
 
-cdef extern from "handwritten/kernel.hpp" nogil:
-    """
-    #include "exchange/dlpack.hpp"
-
-    static int explicit_trouble(std::string& message) {
-      try {
-        throw;
-      } catch (const std::exception& error) {
-        message = error.what();
-        if (dynamic_cast<const cyoffload::handwritten::WrongArgument*>(&error)) return 1;
-        return dynamic_cast<const cyoffload::exchange::NotExchangeable*>(&error) ? 2 : 0;
-      }
-    }
-    """
-    int explicit_trouble(string& message)
-
-
-cdef int raise_explicit() except -1:
-    """As `raise_translated`, with two more kinds."""
-    cdef string message
-    kind = (None, TypeError, BufferError)[explicit_trouble(message)]
-    if kind is None:
-        return raise_translated()
-    raise kind(decoded(message))
-
-
 cdef ItemType item_type(dtype) except *:
     cdef ItemType item
     cdef char letter = ord(dtype.kind)

@@ -41,9 +41,11 @@ cdef extern from "exchange/dlpack.hpp" namespace "cyoffload::exchange" nogil:
         ItemType item
         bint writable, copied
 
-    Tensor to_tensor(Shares&, const View&, int card, Traits, bint versioned) except +raise_explicit
+    Tensor to_tensor(
+        Shares&, const View&, int card, Traits, bint versioned
+    ) except +raise_translated
     void release_tensor "cyoffload::exchange::release"(Tensor)
-    Foreign from_tensor(Tensor, Traits&) except +raise_explicit
+    Foreign from_tensor(Tensor, Traits&) except +raise_translated
 
 
 cdef enum:

@@ -30,7 +30,7 @@ cdef extern from "handwritten/kernel.hpp" namespace "cyoffload::handwritten" nog
         Limits limits(const string&) except +raise_translated
         void launch(
             const string&, const vector[Argument]&, const vector[int64_t]&, const vector[int64_t]&
-        ) except +raise_explicit
+        ) except +raise_translated
 
 
 @cython.final
