@@ -51,9 +51,8 @@ struct Job {
 
   bool overlaps() const {
     const auto reach = [this](const char* data, const Layout& layout) {
-      const Reach own = reach_of(layout, itemsize);
-      const auto address = reinterpret_cast<int64_t>(data);
-      return Reach{address + own.begin, address + own.end};
+      return reach_of(layout.shape, layout.strides,
+                      reinterpret_cast<intptr_t>(data) + layout.offset, itemsize);
     };
     return parts == 0 && reach(to, layouts[0]).overlaps(reach(from, layouts[1]));
   }

@@ -93,9 +93,9 @@ bool is_f_contiguous(const Layout& layout, int64_t itemsize) {
   return is_contiguous(layout, itemsize, 0, 1);
 }
 
-Reach reach_of(std::span<const int64_t> shape, std::span<const int64_t> strides, int64_t offset,
-               int64_t itemsize) {
-  Reach reach{offset, offset + itemsize};
+memory::Span reach_of(std::span<const int64_t> shape, std::span<const int64_t> strides,
+                      int64_t offset, int64_t itemsize) {
+  memory::Span reach{offset, offset + itemsize};
   for (size_t axis = 0; axis < shape.size(); ++axis) {
     if (shape[axis] == 0) return {};
     const int64_t distance = strides[axis] * (shape[axis] - 1);
@@ -104,7 +104,7 @@ Reach reach_of(std::span<const int64_t> shape, std::span<const int64_t> strides,
   return reach;
 }
 
-Reach reach_of(const Layout& layout, int64_t itemsize) {
+memory::Span reach_of(const Layout& layout, int64_t itemsize) {
   return reach_of(layout.shape, layout.strides, layout.offset, itemsize);
 }
 

@@ -8,6 +8,8 @@
 #include <string>
 #include <vector>
 
+#include "memory/spans.hpp"
+
 namespace cyoffload::array {
 
 using Extents = std::vector<int64_t>;
@@ -23,13 +25,6 @@ struct Layout {
   int64_t size() const;
 };
 
-// The bytes from `begin` up to `end`.
-struct Reach {
-  int64_t begin = 0, end = 0;
-
-  bool overlaps(const Reach& other) const { return begin < other.end && other.begin < end; }
-};
-
 // As Python prints a tuple.
 std::string to_text(const Extents& shape);
 
@@ -40,9 +35,10 @@ Layout dense_like(const Layout& model, int64_t itemsize);
 
 bool is_c_contiguous(const Layout& layout, int64_t itemsize);
 bool is_f_contiguous(const Layout& layout, int64_t itemsize);
-Reach reach_of(const Layout& layout, int64_t itemsize);
-Reach reach_of(std::span<const int64_t> shape, std::span<const int64_t> strides, int64_t offset,
-               int64_t itemsize);
+// From its first byte to its last, gaps included.
+memory::Span reach_of(const Layout& layout, int64_t itemsize);
+memory::Span reach_of(std::span<const int64_t> shape, std::span<const int64_t> strides,
+                      int64_t offset, int64_t itemsize);
 // The largest power of two, up to `most`, that divides the place of every item.
 int64_t alignment_of(const Layout& layout, int64_t most);
 

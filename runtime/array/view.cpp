@@ -17,11 +17,6 @@ std::vector<memory::Span> join_neighbours(std::vector<memory::Span> spans) {
 
 }  // namespace
 
-memory::Span View::hull() const {
-  const auto [begin, end] = reach_of(layout, type.itemsize);
-  return {begin, end};
-}
-
 std::vector<memory::Span> View::runs(bool exact) const {
   if (!exact || !storage->device() || !has_gaps()) return {hull()};
   Layout starts = of_bytes(layout, type.itemsize);

@@ -20,8 +20,7 @@ struct View {
   // Of item 0. Read or write there only under a HostAccess.
   char* data() const { return storage->host() + layout.offset; }
   int64_t bytes() const { return layout.size() * type.itemsize; }
-  // From its first byte to its last, gaps included.
-  memory::Span hull() const;
+  memory::Span hull() const { return reach_of(layout, type.itemsize); }
   // Its bytes in order. `exact` leaves out the gaps, if they could move and are not too many.
   std::vector<memory::Span> runs(bool exact) const;
   bool has_gaps() const { return hull().bytes() != bytes(); }

@@ -45,7 +45,7 @@ Shares::Guest::Guest(std::unique_ptr<device::Device> twin)
 array::View Shares::adopt(Foreign foreign) {
   const bool is_cuda = foreign.backend == Backend::Cuda;
   const auto [member, stream] = locate(foreign.backend, foreign.memory, foreign.stream);
-  const array::Reach reach = array::reach_of(foreign.layout, foreign.type.itemsize);
+  const auto reach = array::reach_of(foreign.layout, foreign.type.itemsize);
   if (!is_cuda && (reach.begin < 0 || reach.end > foreign.memory_bytes))
     throw std::invalid_argument("the array reaches outside its buffer");
   const auto memory = std::bit_cast<uintptr_t>(foreign.memory);
