@@ -87,6 +87,10 @@ void* Shares::share(const array::View& view, Member& member, device::Stream part
   return handle;
 }
 
+Member& Shares::card(int number) {
+  return *runtime_.fleet.find({schedule::Pin::Kind::Cuda, number});
+}
+
 void* Shares::stream_of(Member& member) {
   return launch::DeviceAccess(member).queue().stream().handle;
 }

@@ -34,6 +34,9 @@ class Shares {
   // The same in the context of another library's OpenCL queue, to which the storage moves.
   void* share(const array::View& view, void* queue);
 
+  // By DLPack's number for it, whatever pin is in force. Throws schedule::NoSuchDevice.
+  launch::Member& card(int number);
+
   // The handle of the device's one queue.
   static void* stream_of(launch::Member& member);
 

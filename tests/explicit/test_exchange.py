@@ -1,6 +1,7 @@
 """Exchange that needs no NVIDIA card."""
 
 import gc
+import os
 import subprocess
 import sys
 
@@ -97,6 +98,24 @@ def test_numpy_takes_the_host_side_through_dlpack(opencl):
     assert_array_equal(np.from_dlpack(ours), ours)
     with pytest.raises(BufferError, match="only as a copy"):
         np.from_dlpack(ours, copy=False)
+
+
+@pytest.mark.parametrize("wanted", [(2, 99), (10, 0)], ids=["no such card", "ROCm"])
+def test_dlpack_to_a_device_out_of_reach_is_a_buffer_error(wanted):
+    with pytest.raises(BufferError, match="cannot be exported"):
+        cyoffload.zeros(4).__dlpack__(max_version=(1, 0), dl_device=wanted)
+
+
+def test_a_tensors_card_is_looked_for_even_when_switched_off():
+    code = """if True:
+        import cyoffload
+        cyoffload.asarray(type("Tensor", (), {"__dlpack_device__": lambda _: (2, 99)})())
+    """
+    environment = {**os.environ, "CYOFFLOAD_DEVICE": "off"}
+    child = subprocess.run(
+        [sys.executable, "-c", code], env=environment, capture_output=True, text=True, check=False
+    )
+    assert "DeviceError" in child.stderr
 
 
 def test_host_data_that_speaks_only_dlpack_is_copied():

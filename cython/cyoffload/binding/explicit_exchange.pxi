@@ -31,6 +31,7 @@ cdef extern from "exchange/dlpack.hpp" namespace "cyoffload::exchange" nogil:
         View adopt(Foreign) except +raise_translated
         void* share(const View&) except +raise_translated
         void* share(const View&, void* queue) except +raise_translated
+        Member& card(int) except +raise_translated
         void* stream_of(Member&) except +raise_translated
 
     ctypedef struct Tensor:
@@ -109,10 +110,15 @@ cdef uintptr_t stream_on(Member* member) except? 0:
         return <uintptr_t>shares.stream_of(member[0])
 
 
+cdef Member* card_numbered(int number) except NULL:
+    with nogil:
+        return &shares.card(number)
+
+
 cdef Array from_dlpack(data, card):
     cdef Tensor tensor
     cdef Traits traits
-    stream = stream_on(member_named(f"cuda:{card}"))
+    cdef uintptr_t stream = stream_on(card_numbered(card))
     try:
         capsule = data.__dlpack__(stream=stream, max_version=(1, 0))
     except TypeError:
@@ -125,6 +131,7 @@ cdef Array from_dlpack(data, card):
         tensor.managed = PyCapsule_GetPointer(capsule, "dltensor")
         PyCapsule_SetName(capsule, "used_dltensor")
     cdef Foreign foreign = from_tensor(tensor, traits)
+    foreign.stream = <void*>stream  # Managed memory is said to be on card 0, wherever it is.
     dtype = numpy().dtype(f"{chr(<char>traits.item.category)}{traits.item.bytes}")
     return adopted(foreign, dtype, traits.writable)
 
@@ -150,6 +157,15 @@ cdef tuple dlpack_device(Array array):
     return (<int>DL_CUDA, int(card)) if kind == "cuda" else (<int>DL_CPU, 0)
 
 
+cdef Array copied_to_card(Array array, int number):
+    cdef Member* member
+    try:
+        member = card_numbered(number)
+    except DeviceError as error:
+        raise BufferError(f"an Array cannot be exported to cuda:{number}: {error}") from None
+    return moved(copied(array, array.dtype, "K"), member)
+
+
 cdef object to_dlpack(Array array, stream, max_version, wanted, copy):
     cdef Traits traits
     cdef Tensor tensor
@@ -171,7 +187,7 @@ cdef object to_dlpack(Array array, stream, max_version, wanted, copy):
     if stream is not None and (PyNumber_AsSsize_t(stream, ValueError) < -1 or stream == 0):
         raise ValueError(f"DLPack allows no CUDA stream {stream}")
     if copy:
-        array = moved(copied(array, array.dtype, "K"), member_named(f"cuda:{wanted[1]}"))
+        array = copied_to_card(array, wanted[1])
     if not array.dtype.isnative:
         raise BufferError("DLPack has only the machine's byte order")
     traits.item, traits.writable, traits.copied = item_type(array.dtype), array.writable, bool(copy)
