@@ -33,9 +33,13 @@ constexpr std::pair<Category, uint8_t> kCodes[] = {{Category::Signed, kDLInt},
                                                    {Category::Complex, kDLComplex},
                                                    {Category::Bool, kBoolCode}};
 
+int64_t part_bytes(const device::ItemType& item) {
+  return item.bytes / (item.category == Category::Complex ? 2 : 1);
+}
+
 // NumPy's `longdouble` is no IEEE type.
 bool has_plain_size(const device::ItemType& item) {
-  const int64_t part = item.bytes / (item.category == Category::Complex ? 2 : 1);
+  const int64_t part = part_bytes(item);
   return part == 8 || part == 4 || (part == 2 && item.category != Category::Complex) ||
          (part == 1 && item.category != Category::Complex && item.category != Category::Float);
 }
@@ -59,6 +63,9 @@ Managed* make(Shares& shares, const array::View& view, int card, const device::I
       throw NotExchangeable("DLPack's strides are whole items, and the Array's are not");
     stride /= item.bytes;
   }
+  // Consumers take it for granted, and a misaligned load ends the CUDA context.
+  if (view.bytes() > 0 && array::alignment_of(view.layout, part_bytes(item)) < part_bytes(item))
+    throw NotExchangeable("the Array's items are not aligned to their size");
   // Consumers ignore `byte_offset`.
   char* const data =
       view.bytes() == 0 ? nullptr : static_cast<char*>(shares.share(view)) + view.layout.offset;

@@ -162,6 +162,13 @@ def test_read_only_memory_and_copies(cupy):
     assert_array_equal(copy.get(), np.from_dlpack(ours, device="cpu"))
 
 
+@pytest.mark.parametrize("dtype", ["i4,f8,i4", "u1,f2,u1"])
+def test_misaligned_items_are_not_exported(dtype):
+    records = cyoffload.zeros(4, dtype, "cuda")
+    with pytest.raises(BufferError, match="not aligned"):
+        records["f1"].__dlpack__()
+
+
 def test_kernels_take_their_arrays_and_share_variables(cupy):
     source = """#include <cuda_fp16.h>
         __device__ int total;
