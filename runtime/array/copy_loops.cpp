@@ -4,7 +4,8 @@
 #include <array>
 #include <cstdlib>
 #include <cstring>
-#include <type_traits>
+
+#include "memory/item_size.hpp"
 
 namespace cyoffload::array {
 namespace {
@@ -13,10 +14,7 @@ struct Axis {
   int64_t extent, to, from;  // The last two are strides.
 };
 
-template <int64_t kBytes>
-using Fixed = std::integral_constant<int64_t, kBytes>;
-
-// `Size` is a `Fixed` for common items, so that each `memcpy` is one move.
+// `Size` is what `memory::with_size` gives.
 template <class Size>
 struct Copier {
   Size size;
@@ -106,24 +104,6 @@ bool arrange_crosswise(std::span<Axis> axes) {
   return true;
 }
 
-template <class Action>
-void with_size(int64_t size, const Action& action) {
-  switch (size) {
-    case 1:
-      return action(Fixed<1>());
-    case 2:
-      return action(Fixed<2>());
-    case 4:
-      return action(Fixed<4>());
-    case 8:
-      return action(Fixed<8>());
-    case 16:
-      return action(Fixed<16>());
-    default:
-      return action(size);
-  }
-}
-
 }  // namespace
 
 void run_copy(cyoffload_task* task) {
@@ -152,8 +132,9 @@ void run_copy(cyoffload_task* task) {
   narrow(axes[0], task->begin, task->end);
   if (slots.rank > 1) narrow(axes[1], task->inner_begin, task->inner_end);
   const bool is_crosswise = arrange_crosswise(axes);
-  with_size(itemsize,
-            [&](auto size) { Copier<decltype(size)>{size}.nest(axes, is_crosswise, to, from); });
+  memory::with_size(itemsize, [&](auto size) {
+    Copier<decltype(size)>{size}.nest(axes, is_crosswise, to, from);
+  });
 }
 
 }  // namespace cyoffload::array
