@@ -165,11 +165,6 @@ Region elementwise(int rank, Element output, std::span<const Input> inputs,
   return nest.finish();
 }
 
-Region copying(int rank, Element output, Input input) {
-  return elementwise(rank, output, {&input, 1},
-                     [](Nest&, std::span<const Number> in) { return in[0]; });
-}
-
 Region reduction(int rank, Fold fold, std::span<const Input> inputs, const Formula& formula) {
   Nest nest(rank);
   nest.reduce(fold, formula(nest, read_inputs(nest, 0, inputs)));

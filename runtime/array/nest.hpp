@@ -68,8 +68,6 @@ using Formula = std::function<Number(Nest& nest, std::span<const Number> inputs)
 // Operand 0 is the output, and the inputs follow.
 ir::Region elementwise(int rank, Element output, std::span<const Input> inputs,
                        const Formula& formula);
-// A fill, if the input is a scalar.
-ir::Region copying(int rank, Element output, Input input);
 // The inputs are operands 0, 1, ... The formula's type is the result's.
 ir::Region reduction(int rank, Fold fold, std::span<const Input> inputs, const Formula& formula);
 

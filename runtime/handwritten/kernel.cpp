@@ -8,6 +8,7 @@
 #include "array/placement.hpp"
 #include "handwritten/binding.hpp"
 #include "handwritten/shape.hpp"
+#include "launch/execution.hpp"
 
 namespace cyoffload::handwritten {
 namespace {
@@ -147,7 +148,7 @@ void Kernel::report(Member& member, const compile::Shape& shape, const launch::T
       .device = member.info().name,
       .reason = missed ? fmt::format("the kernel's language is '{}'.", language()) : "",
       .iterations = shape.threads(),
-      .seconds = device::monotonic_seconds() - device::monotonic_seconds(start),
+      .seconds = launch::seconds_since(start),
       .bytes_to_device = traffic.to_device,
       .bytes_to_host = traffic.to_host};
   if (missed) watch.report_miss(record);

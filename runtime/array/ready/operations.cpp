@@ -204,7 +204,6 @@ Job Operations::describe(Operation operation, std::span<const Strided> views, ir
   if (operation == Operation::Matmul) {
     for (int k = 0; k < 3; ++k) set_operand(job, k, views[k]);
     job.extents[2] = views[1].shape[1];
-
     return job;
   }
   job.row_loop = find_row_loop(operation, job.element, runtime_.options.instruction_set);

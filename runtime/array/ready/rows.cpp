@@ -1,7 +1,6 @@
 #include "array/ready/rows.hpp"
 
 #include <algorithm>
-
 #include <cmath>
 #include <cstring>
 #include <functional>

@@ -1,6 +1,7 @@
 #include "device/opencl/session.hpp"
 
 namespace cyoffload::device::opencl {
+
 cl_device_id find_device(const Card& card) {
   const std::vector<cl_platform_id> platforms = platforms_of(card.driver);
   if (card.platform < std::ssize(platforms)) {
