@@ -15,6 +15,7 @@
 #include "array/copy_loops.hpp"
 #include "array/layout.hpp"
 #include "cpu/signals.hpp"
+#include "ir/rounding.hpp"
 #include "launch/launch.hpp"
 #include "launch/lending.hpp"
 #include "launch/storage.hpp"
@@ -112,7 +113,7 @@ void run_here(const Job& job, const memory::Team& team = {}) {
     run_copy(&task);
   };
   if (shares <= 1) return run(0, rows);
-  const int64_t share = (rows + shares - 1) / shares;
+  const int64_t share = ir::divide_up(rows, shares);
   std::atomic<int64_t> next = 0;
   team.run(shares, [&](int) {
     for (int64_t row = 0; (row = next.fetch_add(share)) < rows;) run(row, row + share);

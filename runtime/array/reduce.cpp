@@ -2,6 +2,7 @@
 // p, p + P, p + 2P and so on. Neighbouring threads then read neighbouring memory whichever axis it
 // is, and a long float sum is a shallow tree, about as accurate as NumPy's pairwise one.
 #include "array/reduce.hpp"
+#include "ir/rounding.hpp"
 
 #include <algorithm>
 #include <array>
@@ -81,7 +82,7 @@ int64_t lanes_for(const Layout& source, int axis) {
   const int64_t items = is_fastest && source.size() > kManyItems ? kBatch : kItemsPerLane;
   const int64_t wanted =
       std::max(kEnoughThreads / (source.size() / length), is_fastest ? kWarp : 1);
-  const auto most = std::bit_ceil<uint64_t>((length + items - 1) / items);
+  const auto most = std::bit_ceil<uint64_t>(ir::divide_up(length, items));
   return static_cast<int64_t>(std::min(std::bit_floor<uint64_t>(wanted), most));
 }
 

@@ -9,7 +9,7 @@
 #include "analysis/liveness.hpp"
 #include "emit/vector_dialect.hpp"
 #include "ir/walk.hpp"
-#include "transform/simd/loops.hpp"
+#include "transform/loops.hpp"
 #include "transform/simd/shapes.hpp"
 
 namespace cyoffload::compile {

@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "ir/walk.hpp"
+#include "transform/loops.hpp"
 #include "transform/prepare.hpp"
 #include "transform/search.hpp"
-#include "transform/simd/loops.hpp"
 #include "transform/simplify.hpp"
 #include "transform/slice.hpp"
 

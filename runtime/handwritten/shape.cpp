@@ -6,6 +6,8 @@
 #include <cmath>
 #include <stdexcept>
 
+#include "ir/rounding.hpp"
+
 namespace cyoffload::handwritten {
 namespace {
 
@@ -27,7 +29,7 @@ auto merit(const Triple& group, int64_t multiple) {
   const auto share = [](int64_t part, int64_t whole) {
     return std::min(1.0, static_cast<double>(part) / static_cast<double>(whole));
   };
-  const double use = share(threads, (threads + multiple - 1) / multiple * multiple) *
+  const double use = share(threads, ir::round_up(threads, multiple)) *
                      share(threads, kFewestThreads) * std::sqrt(share(group[0], multiple)) *
                      (threads > kUsualThreads ? 0.9 : 1.0);
   return std::tuple(use, -std::abs(threads - kUsualThreads), group[0]);

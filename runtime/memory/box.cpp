@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "ir/rounding.hpp"
 #include "memory/item_size.hpp"
 
 namespace cyoffload::memory {
@@ -97,7 +98,7 @@ void scatter(const Box& box, char* array, Part part, const char* packed, Marks m
   for (int64_t done = 0; done < part.bytes; done += block_bytes) {
     const Part block{part.first + done, std::min(block_bytes, part.bytes - done)};
     const char* flags = marks.flags + done / marks.unit;
-    const int64_t count = (block.bytes + marks.unit - 1) / marks.unit;
+    const int64_t count = ir::divide_up(block.bytes, marks.unit);
     if (!std::memchr(flags, 0, count)) {
       scatter_all(box, array, block, packed + done);
     } else if (std::memcmp(flags, kBlank, count) != 0) {

@@ -6,6 +6,7 @@
 #include <span>
 
 #include "analysis/footprint.hpp"
+#include "ir/rounding.hpp"
 #include "memory/spans.hpp"
 #include "memory/team.hpp"
 #include "memory/workspace.hpp"
@@ -21,7 +22,7 @@ struct Copy {
   int64_t marks_offset = 0;
 
   int64_t marks_for(int64_t bytes) const {
-    return mark_bytes ? (bytes + mark_bytes - 1) / mark_bytes : 0;
+    return mark_bytes ? ir::divide_up(bytes, mark_bytes) : 0;
   }
 };
 

@@ -4,6 +4,7 @@
 #include <cstring>
 #include <utility>
 
+#include "ir/rounding.hpp"
 #include "memory/box.hpp"
 
 namespace cyoffload::memory {
@@ -128,7 +129,7 @@ const std::string* Stream::failure_among(uint64_t first, uint64_t last) const {
 
 char* Stream::take_slot(int64_t bytes) {
   if (!ring_) ring_ = device_.allocate_pinned(kRingAlignment + kRingBytes);
-  bytes = (bytes + kRingAlignment - 1) / kRingAlignment * kRingAlignment;
+  bytes = ir::round_up(bytes, kRingAlignment);
   if (taken_ + bytes > kRingBytes) {
     queue();  // Slots may have been taken for commands that were then refused.
     wait();

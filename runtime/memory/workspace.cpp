@@ -8,7 +8,8 @@ namespace {
 
 constexpr int64_t kMostIdleBytes = int64_t{1} << 30;
 constexpr size_t kMostSpares = 1024;
-constexpr int64_t kPadding = 256;  // Atomics on the last bytes touch a whole word.
+constexpr int64_t kMostSlack = 2 << 20;  // Of a spare that serves a smaller need.
+constexpr int64_t kPadding = 256;        // Atomics on the last bytes touch a whole word.
 
 int64_t padded(int64_t bytes) { return (bytes / kPadding + 1) * kPadding; }
 
@@ -79,7 +80,13 @@ Loan Workspace::lend(int64_t bytes) {
   Loan loan{.bytes = size_class(bytes) <= most ? size_class(bytes) : padded(bytes)};
   if (loan.bytes > most)
     throw device::Error(device::Fault::NoMemory, "the arrays do not fit in its memory.");
-  const auto spare = std::ranges::find(spare_, loan.bytes, &Loan::bytes);
+  // With a spare for each size, changing sizes would go on filling the pool for a long time.
+  const int64_t largest = std::min(most, loan.bytes + std::min(loan.bytes, kMostSlack));
+  auto spare = std::ranges::find(spare_, loan.bytes, &Loan::bytes);
+  if (spare == spare_.end()) {
+    spare = std::ranges::find_if(
+        spare_, [&](const Loan& each) { return each.bytes > loan.bytes && each.bytes <= largest; });
+  }
   if (spare == spare_.end()) {
     loan.buffer = allocate_loan(loan.bytes);
   } else {

@@ -5,7 +5,7 @@
 
 #include "ir/walk.hpp"
 #include "transform/distance.hpp"
-#include "transform/simd/loops.hpp"
+#include "transform/loops.hpp"
 #include "transform/updates.hpp"
 
 namespace cyoffload::transform {

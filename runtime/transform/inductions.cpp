@@ -1,7 +1,7 @@
 #include "transform/inductions.hpp"
 
 #include "ir/walk.hpp"
-#include "transform/simd/loops.hpp"
+#include "transform/loops.hpp"
 
 namespace cyoffload::transform {
 

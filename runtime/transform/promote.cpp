@@ -4,7 +4,7 @@
 
 #include "ir/walk.hpp"
 #include "transform/distance.hpp"
-#include "transform/simd/loops.hpp"
+#include "transform/loops.hpp"
 
 namespace cyoffload::transform {
 

@@ -7,7 +7,7 @@
 
 #include "ir/evaluate.hpp"
 #include "ir/walk.hpp"
-#include "transform/simd/loops.hpp"
+#include "transform/loops.hpp"
 
 namespace cyoffload::transform {
 

@@ -4,7 +4,7 @@
 
 #include "analysis/liveness.hpp"
 #include "ir/walk.hpp"
-#include "transform/simd/loops.hpp"
+#include "transform/loops.hpp"
 
 namespace cyoffload::transform {
 

@@ -5,8 +5,8 @@
 #include "analysis/liveness.hpp"
 #include "analysis/taint.hpp"
 #include "ir/walk.hpp"
+#include "transform/loops.hpp"
 #include "transform/search.hpp"
-#include "transform/simd/loops.hpp"
 #include "transform/simplify.hpp"
 
 namespace cyoffload::transform {

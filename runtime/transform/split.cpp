@@ -4,8 +4,8 @@
 
 #include "analysis/liveness.hpp"
 #include "ir/walk.hpp"
+#include "transform/loops.hpp"
 #include "transform/results.hpp"
-#include "transform/simd/loops.hpp"
 
 namespace cyoffload::transform {
 

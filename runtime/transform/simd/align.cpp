@@ -1,6 +1,6 @@
 #include "transform/simd/align.hpp"
 
-#include "transform/simd/loops.hpp"
+#include "transform/loops.hpp"
 #include "transform/simd/shapes.hpp"
 
 namespace cyoffload::transform {

@@ -1,7 +1,7 @@
 #include "transform/simd/jam.hpp"
 
 #include "transform/jam.hpp"
-#include "transform/simd/loops.hpp"
+#include "transform/loops.hpp"
 
 namespace cyoffload::transform {
 

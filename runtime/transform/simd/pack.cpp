@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "ir/walk.hpp"
-#include "transform/simd/loops.hpp"
+#include "transform/loops.hpp"
 #include "transform/simd/shapes.hpp"
 
 namespace cyoffload::transform {

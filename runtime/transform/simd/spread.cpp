@@ -5,8 +5,8 @@
 
 #include "analysis/liveness.hpp"
 #include "ir/walk.hpp"
+#include "transform/loops.hpp"
 #include "transform/results.hpp"
-#include "transform/simd/loops.hpp"
 #include "transform/simd/shapes.hpp"
 
 namespace cyoffload::transform {

@@ -1,8 +1,8 @@
 #include "transform/simd/vectors.hpp"
 
 #include "ir/walk.hpp"
+#include "transform/loops.hpp"
 #include "transform/simd/lanes.hpp"
-#include "transform/simd/loops.hpp"
 
 namespace cyoffload::transform {
 

@@ -4,8 +4,8 @@
 #include <cstdlib>
 
 #include "ir/walk.hpp"
+#include "transform/loops.hpp"
 #include "transform/simd/lanes.hpp"
-#include "transform/simd/loops.hpp"
 #include "transform/simd/vectors.hpp"
 
 namespace cyoffload::transform {

@@ -1,7 +1,7 @@
 // Questions about loops that transforms share.
 #pragma once
 
-#include <map>
+#include <functional>
 #include <set>
 
 #include "ir/region.hpp"
@@ -32,12 +32,5 @@ std::set<ir::ArrayId> written_in(const ir::Block& block);
 
 // Whether evaluating it may trap: integer division by what could be 0 or -1.
 bool may_trap(const ir::Expr& expr);
-
-// Makes every loop count by 1.
-ir::Region normalise_steps(ir::Region region);
-
-// Writes the short integer expressions that give indexes and bounds in place of their variables,
-// so that each shows which counters it depends on.
-ir::Region inline_indexes(ir::Region region);
 
 }  // namespace cyoffload::transform
