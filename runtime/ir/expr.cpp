@@ -45,14 +45,14 @@ Expr truth_test(Op op, const Expr& left, const Expr& right) {
   return op == Op::Ne ? left->operands[0] : op == Op::Eq ? negated(left->operands[0]) : nullptr;
 }
 
+}  // namespace
+
 bool keeps_value(Type from, Type to) {
   if (from.is_bool()) return true;
   if (from.is_float() || to.is_float())
     return from.scalar == Scalar::F32 && to.scalar == Scalar::F64;
   return to.bytes() > from.bytes() && (to.is_signed() || from.is_unsigned());
 }
-
-}  // namespace
 
 std::string_view name_of(Op op) { return kOpNames[static_cast<int>(op)]; }
 

@@ -74,6 +74,9 @@ inline Expr both(Expr a, Expr b) { return binary(Op::And, std::move(a), std::mov
 inline Expr either(Expr a, Expr b) { return binary(Op::Or, std::move(a), std::move(b)); }
 inline Expr negated(Expr a) { return unary(Op::Not, std::move(a)); }
 
+// Whether a cast between two different types leaves every value as it is.
+bool keeps_value(Type from, Type to);
+
 // The value of an integer or bool constant.
 std::optional<int64_t> as_integer(const Expr& expr);
 inline bool is_variable(const Expr& expr, VarId id) {

@@ -17,6 +17,7 @@ runtime_sources += files(
   'loops.cpp',
   'prepare.cpp',
   'promote.cpp',
+  'records.cpp',
   'results.cpp',
   'reuse.cpp',
   'search.cpp',

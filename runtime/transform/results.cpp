@@ -8,6 +8,7 @@
 #include "ir/evaluate.hpp"
 #include "ir/walk.hpp"
 #include "transform/loops.hpp"
+#include "transform/records.hpp"
 
 namespace cyoffload::transform {
 
@@ -68,7 +69,8 @@ class Results {
       if (std::exchange(var.reorder, false)) may_reorder_.insert(id);
     }
     for (const VarId id : results) {
-      if (reduce(id) || track_extremum(id)) region_.variables[id].reorder = true;
+      const bool carried = reduce(id) || keep_extremum(id);
+      region_.variables[id].reorder = carried;
     }
     for (const VarId id : results) {
       if (!region_.state_of(id)) keep_last(id);
@@ -96,12 +98,17 @@ class Results {
   bool reduce(VarId id) {
     const Expr var = region_.read(id);
     const bool may_round = may_reorder_.contains(id) || region_.fastmath;
-    if (const auto op = folding_operation(region_.body, var, may_round)) {
-      region_.merge.push_back(
-          set(id, binary(*op, var, add_state(id, identity_of(*op, var->type), true))));
-      return true;
-    }
-    return reduce_by_function(id, "fmin") || reduce_by_function(id, "fmax");
+    const auto op = folding_operation(region_.body, var, may_round);
+    if (!op) return false;
+    region_.merge.push_back(
+        set(id, binary(*op, var, add_state(id, identity_of(*op, var->type), true))));
+    return true;
+  }
+
+  bool keep_extremum(VarId id) {
+    if (region_.state_of(id)) return false;
+    spell_records_alike(region_, id);
+    return reduce_by_function(id, "fmin") || reduce_by_function(id, "fmax") || track_extremum(id);
   }
 
   bool reduce_by_function(VarId id, std::string_view name) {
@@ -121,21 +128,6 @@ class Results {
     return true;
   }
 
-  // Writes `m = max(m, x)` and `m = x if x > m else m` as a branch.
-  Block as_branch(Stmt stmt, const Expr& var) {
-    if (stmt.kind != Kind::Set || stmt.var != var->id) return {std::move(stmt)};
-    const Expr value = stmt.operands[0];
-    if (value->op == Op::Select && same(value->operands[2], var)) {
-      return {branch(value->operands[0], {set(var->id, value->operands[1])})};
-    }
-    if ((value->op != Op::Min && value->op != Op::Max) || !same(value->operands[0], var))
-      return {std::move(stmt)};
-    const Expr candidate = region_.fresh("candidate", var->type);
-    return {set(candidate->id, value->operands[1]),
-            branch(binary(value->op == Op::Min ? Op::Lt : Op::Gt, candidate, var),
-                   {set(var->id, candidate)})};
-  }
-
   // The variables that a branch records along with a new extremum; nothing if it does anything
   // else.
   std::optional<std::set<VarId>> recorded_by(const Stmt& stmt, const Expr& var,
@@ -153,8 +145,6 @@ class Results {
 
   bool track_extremum(VarId id) {
     const Expr var = region_.read(id);
-    if (region_.state_of(id)) return false;
-    replace_stmts(region_.body, [&](Stmt stmt) { return as_branch(std::move(stmt), var); });
     std::optional<Op> beats;
     std::optional<std::set<VarId>> recorded;
     std::set<const Stmt*> uses;

@@ -1,6 +1,7 @@
 # Loops that each sit where two analyses or transforms meet.
 cimport cython
 from cython.parallel cimport prange, threadid
+from libc.math cimport fabs, fmax
 
 
 def scatter_until(const long[:] index, const double[:] x, double[:] out):
@@ -231,3 +232,28 @@ cdef Py_ssize_t find_negative_row(double[:, ::1] x) noexcept nogil:
 
 def row_of_first_negative(double[:, ::1] x):
     return find_negative_row(x)
+
+
+def promoted_extremes(const unsigned char[:] pixels, const int[:] counts, const float[:] x):
+    cdef Py_ssize_t i, where = -1
+    cdef unsigned char brightest = 3
+    cdef short darkest = 300
+    cdef int most = 0, fewest = 100
+    cdef float largest = 0
+    for i in prange(x.shape[0], nogil=True):
+        if pixels[i] > brightest:
+            brightest = pixels[i]
+            where = i
+        darkest = min(darkest, pixels[i])
+        most = max(most, counts[i] + 1)
+        fewest = min(counts[i], fewest)
+        largest = fmax(largest, fabs(x[i]))
+    return brightest, where, darkest, most, fewest, largest
+
+
+def truncated_extreme(const long[:] x):
+    cdef Py_ssize_t i
+    cdef unsigned char most = 0
+    for i in prange(x.shape[0], nogil=True):
+        most = max(most, x[i])
+    return most

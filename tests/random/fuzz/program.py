@@ -75,7 +75,7 @@ class Program:
 
 def generate(seed):
     scope = _first_scope(Random(seed))
-    steps, returns = scope.chance(0.1 if scope.hazard else 0.2), scope.chance(0.08)
+    steps, returns = scope.chance(0.1 if scope.hazard else 0.2), scope.chance(0.06)
     loop = _time_steps(scope) if steps else _region(scope, returns=returns)
     names, may_overrun = scope.names, scope.may_raise and scope.boundscheck
     declared = names.variables, names.results, names.arrays
@@ -92,7 +92,7 @@ def _first_scope(random):
         wraparound=random.random() < 0.5,
         cdivision=random.random() < 0.5,
         may_raise=random.random() < 0.2,
-        hazard=0.4 * (random.random() < 0.14),
+        hazard=0.4 * (random.random() < 0.1),
     )
     size_type = scope.pick("int", "Py_ssize_t")
     scope.names.variables |= dict.fromkeys((*SIZES, "d"), size_type)

@@ -43,8 +43,10 @@ def store(scope, name=None):
     value = node(kind, name, uses=[name]) if name else value_for(scope, ctype)
     # Where iterations may share the element, the order of float updates is open.
     shared = scope.hazard or place.children
-    if scope.chance(0.6) or (kind_of(ctype) == "float" and shared):
-        return statement("$0 = $1", place, value)
+    ordered = kind_of(ctype) == "float" and shared
+    if scope.chance(0.6) or ordered:
+        may_update = ordered and str(place).partition("[")[0] in words(value)
+        return statement("$0 = fabs($1)" if may_update else "$0 = $1", place, value)
     template = f"$0 {_operator(scope, ctype)} $1" if scope.chance(0.7) else "$0 = $0 + $1"
     return statement(template, place, value)
 
@@ -135,9 +137,12 @@ def _extremum(scope):
         f"{item} = $0\nif {item} {order} {best}:\n    {best} = {item}\n    {where} = {counter}",
         f"{item} = $0\nif not {best} {order} {item}:\n    {best} = {item}",
     )
+    # These two spellings let a NaN in, so that the order matters.
+    if kind_of(ctype) == "float" and re.search(r"if not|\(\$0, ", template) and scope.chance(0.8):
+        template = f"{best} = f{function}({best}, $0 + <{ctype}>0)"
     # With a value of another type, the order matters.
     value = node(
-        "operand", f"<{ctype}>$0" if scope.chance(0.85) else "$0", expression(scope, kind_of(ctype))
+        "operand", f"<{ctype}>$0" if scope.chance(0.9) else "$0", expression(scope, kind_of(ctype))
     )
     return statement(template, value, uses=[counter])
 
