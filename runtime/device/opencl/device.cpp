@@ -54,7 +54,9 @@ class OpenClDevice final : public Device {
   bool started() const override { return session_.started(); }
 
   std::unique_ptr<Buffer> allocate(int64_t bytes) override {
-    return std::make_unique<OpenClBuffer>(session().allocate(CL_MEM_READ_WRITE, bytes), bytes);
+    MemoryHandle memory = session().allocate(CL_MEM_READ_WRITE, bytes);
+    if (!info().shares_host_memory) session().commit(memory.get());
+    return std::make_unique<OpenClBuffer>(std::move(memory), bytes);
   }
 
   std::unique_ptr<Pinned> allocate_pinned(int64_t bytes) override {

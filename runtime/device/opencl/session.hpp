@@ -40,6 +40,8 @@ struct Session {
 
   QueueHandle make_queue() const;
   MemoryHandle allocate(cl_mem_flags flags, int64_t bytes, const char* host = nullptr) const;
+  // Gives a new buffer its place on the device.
+  void commit(cl_mem memory) const;
 
   cl_device_id device;
   const Api& api;
