@@ -117,8 +117,12 @@ class _Function:
             self._follow(name)
         for name in self._hidden_names():
             name.__class__ = WholeView
+        inside: dict[Any, list[Any]] = {loop: [] for loop in self.needs}
+        for name in names:
+            for loop in inside.keys() & self._ancestors(name):
+                inside[loop].append(name)
         for loop, needs in self.needs.items():
-            self._prepare(loop, needs, names)
+            self._prepare(loop, needs, inside[loop])
 
     def _find_parents(self, root: Any) -> None:
         pending = [root]
@@ -188,8 +192,7 @@ class _Function:
         needs = self.needs.setdefault(loop, {})
         needs[view] = max(need, needs.get(view, Need.NOTHING))
 
-    def _prepare(self, loop: Any, needs: dict[Any, Need], names: list[Any]) -> None:
-        inside = [name for name in names if loop in self._ancestors(name)]
+    def _prepare(self, loop: Any, needs: dict[Any, Need], inside: list[Any]) -> None:
         copies = [(name.entry, self._copied_to(name)) for name in inside]
         while short := [(a, b) for a, b in copies if needs.get(a, 0) < needs.get(b, 0)]:
             for source, target in short:

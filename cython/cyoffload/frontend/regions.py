@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from itertools import count
 from typing import Any
 
@@ -47,7 +47,7 @@ class Region:
         """Whether it is known how to get the answer of a build without OpenMP."""
         return bool(self.built["devices"] or self.built["serial"])
 
-    @property
+    @cached_property
     def block(self) -> Any:
         """The `with parallel():` block around the loop, if any."""
         return block_around(self.site)
@@ -91,6 +91,11 @@ class RegionFinder:
             lowered = None if refusal else lower_it()
         except Unsupported as error:
             refusal = error
+        except RecursionError:
+            refusal = Unsupported(
+                "is nested too deeply for Python's recursion limit",
+                "Shorten its longest expression, `elif` chain or chain of helpers.",
+            )
         except Exception as error:  # A fault of ours must not fail the user's build.
             refusal = Unsupported(
                 f"met an internal error in cyoffload ({type(error).__name__}: {error})",

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from ..refusal import Unsupported
 from .ir import Scalar, is_cheap
 
-MOST_STATEMENTS = 20_000
+_MOST_STATEMENTS = 20_000
 
 
 @dataclass
@@ -50,11 +50,7 @@ class Builder:
 
     def emit(self, *words: object, harmless: bool = False) -> None:
         self._statements += 1
-        if self._statements > MOST_STATEMENTS:
-            raise Unsupported(
-                f"has more than {MOST_STATEMENTS:,} statements once its helpers are inlined",
-                "Split the loop into smaller ones.",
-            )
+        _limit(self._statements)
         self.body.lines.append(f"({' '.join(map(str, words))})")
         self.body.harmless &= harmless
 
@@ -132,6 +128,7 @@ class Builder:
     @contextmanager
     def labelled(self) -> Iterator[Label]:
         self._labels += 1
+        _limit(self._labels)  # Inlining takes time even where the helpers leave no statement.
         label = Label(self._labels)
         with self.aside() as block:
             yield label
@@ -149,6 +146,14 @@ class Builder:
         lines += [f"(var {name} {type}{flags(name)})" for name, type in self.variables.items()]
         lines += [f"(array {name} {rest})" for name, rest in self.arrays.items()]
         return f"(region 1{_indented(Block(lines + self.body.lines))})\n"
+
+
+def _limit(count: int) -> None:
+    if count > _MOST_STATEMENTS:
+        raise Unsupported(
+            f"has more than {_MOST_STATEMENTS:,} statements once its helpers are inlined",
+            "Split the loop into smaller ones.",
+        )
 
 
 def _indented(block: Block) -> str:

@@ -39,10 +39,12 @@ class Effects:
         return self._known[node]
 
     def in_turn(self, nodes: list[Any]) -> Effect:
-        total = Effect()
-        for node in nodes:
-            total = total.then(self.of(node))
-        return total
+        reads: set[Any] = set()
+        sets: set[Any] = set()
+        for effect in map(self.of, nodes):
+            reads |= effect.reads - sets
+            sets |= effect.sets
+        return Effect(frozenset(reads), frozenset(sets))
 
     def _assigning(self, target: Any) -> Effect:
         return Effect(sets=frozenset([target.entry])) if target.is_name else self.of(target)
@@ -92,6 +94,7 @@ class Usage:
         self.inside = set(walk(self.loop.body))
         self.read_after = self._read_after()
         self.privates = self._privates()
+        self._exposing: dict[str, bool] = {}  # Each check in the loop asks.
 
     def _privates(self) -> dict[Any, Any]:
         """The variables that the loop sets, each with the operator that reduces it, if any."""
@@ -140,6 +143,11 @@ class Usage:
 
     def exposes_variables(self, exception: str) -> bool:
         """Whether a variable that the loop sets can be read after the loop has raised that."""
+        if exception not in self._exposing:
+            self._exposing[exception] = self._handler_sees_results(exception)
+        return self._exposing[exception]
+
+    def _handler_sees_results(self, exception: str) -> bool:
         results = {entry for entry in self.privates if self.role(entry).read_after}
         for node in filter(catches, self.site.ancestors):
             if isinstance(node, Nodes.TryFinallyStatNode):
@@ -172,10 +180,13 @@ class Usage:
         """Whether it is the function's own memory, which the rest of it only fills and frees."""
         if entry.is_arg or any(map(_repeats, self.site.ancestors)):
             return False
+        return entry not in self._read_outside
+
+    @cached_property
+    def _read_outside(self) -> set[Any]:
         outside = list(walk(self.site.function.body, lambda node: node is not self.loop.body))
         harmless = {use for node in outside for use in _uses_without_reading(node)}
-        uses = (node for node in outside if node.is_name and node.entry is entry)
-        return all(use in harmless for use in uses)
+        return {node.entry for node in outside if node.is_name and node not in harmless}
 
 
 class RangeUsage(Usage):

@@ -90,8 +90,8 @@ def _change_to_target(frame: Frame, node: Any) -> Any:
     pairs = [(source.operand1, source.operand2), (source.operand2, source.operand1)]
     for old, change in pairs[: 1 if source.operator == "-" else 2]:
         # A helper could change what the target's index is computed from.
-        calls = (call for call in walk(change) if kind(call) == "SimpleCallNode")
-        has_helper = any(called_name(call) in (None, *frame.module.functions) for call in calls)
+        names = (called_name(call) for call in walk(change) if kind(call) == "SimpleCallNode")
+        has_helper = any(name is None or name in frame.module.functions for name in names)
         if _same(target, old) and (source.inplace or not has_helper):
             return change
     return None
