@@ -6,14 +6,23 @@ from typing import Any
 from .. import _runtime
 from .lowering import c_types
 from .regions import Region
-from .tree import LOOP_OPTIONS, Module, called_name, children, is_local, kind, walk
+from .tree import (
+    COMPARISONS,
+    LOOP_OPTIONS,
+    Module,
+    called_name,
+    children,
+    is_assigned_in,
+    is_local,
+    kind,
+    walk,
+)
 
 _OPERATIONS = re.compile(
     r"(Int|Float|Bool|Char|Imag|Null|Add|Sub|Mul|Div|Mod|Pow|IntBinop|BitwiseOr|UnaryMinus"
     r"|UnaryPlus|Tilde|Not|BoolBinop|BoolBinopResult|CondExpr|Typecast|CoerceToTemp|CoerceToBoolean"
     r"|CoerceToComplex|Proxy|Clone|ResultRef|EvalWithTempExpr)Node"
 )
-_COMPARISONS = ("<", "<=", "==", "!=", ">=", ">")
 _ABSOLUTE = re.compile(r"l{0,2}abs|__Pyx_abs_\w+")
 
 
@@ -26,7 +35,7 @@ class Blindness:
         if node is None:
             return True
         if kind(node) in ("PrimaryCmpNode", "CascadedCmpNode"):
-            return node.operator in _COMPARISONS and all(map(self.of_value, children(node)))
+            return node.operator in COMPARISONS and all(map(self.of_value, children(node)))
         if not _is_scalar(node.type):
             return False
         match kind(node):
@@ -144,8 +153,7 @@ def counts_in_python(loop: Any) -> bool:
     is_range = entry.name == "range" and (entry.is_builtin or entry.scope.is_builtin_scope)
     if not (is_range and target.is_name and target.type.is_pyobject and is_local(target.entry)):
         return False
-    positions = {node.pos for node in walk(loop.body)}
-    return not any(change.lhs.pos in positions for change in target.entry.cf_assignments)
+    return not is_assigned_in(loop.body, target.entry)
 
 
 def has_plain_frame(function: Any) -> bool:

@@ -1,6 +1,6 @@
 """Cython's parallel statements, with a launch in front of each loop."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -10,8 +10,9 @@ from .blocks import can_start_over, has_thread_state
 from .launch import CALL, OUTCOME, Launch
 from .lending_nodes import Need, put_needs
 from .regions import Region
-from .scope_nodes import repeats
+from .scope_nodes import ScopeMember
 from .tree import walk
+from .writing import on_every_exit
 
 _BLOCK_CALL, _AS_WRITTEN = "__pyx_offload_block_call", "__pyx_offload_as_written"
 _HAS_OPENMP = "__pyx_offload_has_openmp"
@@ -70,22 +71,6 @@ def _labels(code: Any, labels: tuple[Any, ...]) -> Iterator[None]:
     code.set_all_labels(saved)
 
 
-@contextmanager
-def _finishing(code: Any, outer: tuple[Any, ...], finish: Callable[[], None]) -> Iterator[None]:
-    """Has `finish` written on each way out. A jump then goes on to its label in `outer`."""
-    own = tuple(label and code.new_label("offload") for label in outer)
-    with _labels(code, own):
-        yield
-    finish()
-    for label, destination in zip(own, outer, strict=True):
-        if code.label_used(label):
-            code.putln("if (0) {")
-            code.put_label(label)
-            finish()
-            code.put_goto(destination)
-            code.putln("}")
-
-
 class SingleBlock(Nodes.ParallelWithBlockNode):
     """A `with parallel():` block that runs once, as without OpenMP. Each loop in it is a region.
 
@@ -111,7 +96,7 @@ class SingleBlock(Nodes.ParallelWithBlockNode):
         code.begin_block()
         self._ask(code, [loop.region.symbol for loop in loops])
         finish = f"{loops[0].region.symbol}_finish(&{_BLOCK_CALL});"
-        with _finishing(code, code.get_all_labels(), lambda: code.putln(finish)):
+        with on_every_exit(code, lambda _: code.putln(finish)):
             loops[0].starts_block_over = self.may_start_over
             code.putln(f"if (!{_AS_WRITTEN}) {{")
             with _without_openmp(code):
@@ -166,13 +151,11 @@ def _options(
     return [name for name in names if getattr(node, name, None) is not None]
 
 
-class LaunchedRange(Nodes.ParallelRangeNode):
+class LaunchedRange(ScopeMember, Nodes.ParallelRangeNode):
     """Cython evaluates the bounds and writes the `else:` clause; the loop itself is replaced."""
 
     region: Region
-    in_scope = False
     starts_block_over = False  # To get OpenMP's threads.
-    repeated_by: list[Any] | None = None  # The loops of its scope, if they always run to their end.
 
     def generate_execution_code(self, code: Any) -> None:
         self.broken_label = code.new_label("offload_broken")
@@ -183,8 +166,9 @@ class LaunchedRange(Nodes.ParallelRangeNode):
         super().release_closure_privates(code)
 
     def generate_loop(self, code: Any, bounds: dict[str, str]) -> None:
-        in_scope = repeats(self.repeated_by) if self.in_scope else None
-        launch = Launch(self.region, code, in_team=not self.is_parallel, repeats=in_scope)
+        launch = Launch(
+            self.region, code, in_team=not self.is_parallel, repeats=self.repeats_in_scope()
+        )
         outer = (None, self.broken_label, self.old_return_label, self.old_error_label)
         options = {
             name: getattr(self, name) for name in _options(self, ("num_threads", "chunksize"))
@@ -237,7 +221,7 @@ class LaunchedRange(Nodes.ParallelRangeNode):
         self, code: Any, bounds: dict[str, str], launch: Launch, outer: tuple[Any, ...]
     ) -> None:
         counter, next_turn = bounds["i"], code.new_label("offload")
-        with _finishing(code, outer, launch.finish):
+        with _labels(code, outer), on_every_exit(code, lambda _: launch.finish()):
             code.putln(
                 f"for ({counter} = {CALL}.resume; {counter} < {bounds['nsteps']}; {counter}++) {{"
             )

@@ -11,7 +11,7 @@ from .lowering.usage import RangeUsage
 from .nodes import initialise_slots
 from .refusal import Unsupported
 from .regions import Region, RegionFinder
-from .scope_nodes import repeats
+from .scope_nodes import ScopeMember
 from .tree import Site, kind, walk
 from .writing import on_every_exit
 
@@ -51,12 +51,10 @@ def attach_ranges(regions: list[Region]) -> None:
         initialise_slots(region)
 
 
-class LaunchedLoop(Nodes.ForFromStatNode):
+class LaunchedLoop(ScopeMember, Nodes.ForFromStatNode):
     """Cython's own loop follows the launch, and starts where that ended."""
 
     region: Region
-    in_scope = False
-    repeated_by: list[Any] | None = None
     bound1: Any
     bound2: Any
     relation1: str
@@ -87,9 +85,7 @@ class LaunchedLoop(Nodes.ForFromStatNode):
         offset = self.relation_table[self.relation1][0]
         code.putln(f"{ctype} {_FIRST} = {self.bound1.result()}{offset};")
         self._count_trips(code, ctype, sign, step)
-        launch = Launch(
-            self.region, code, False, repeats(self.repeated_by) if self.in_scope else None
-        )
+        launch = Launch(self.region, code, False, self.repeats_in_scope())
         launch.ask({"nsteps": _TRIPS, "start": _FIRST, "step": step}, "0")
         launch.take_results()
         code.putln(f"if ({OUTCOME} == CYOFFLOAD_DONE) {CALL}.resume = {_TRIPS};")

@@ -57,11 +57,21 @@ class Scope(Nodes.StatListNode):
             put_show(code)  # An error that cannot propagate goes to a hook in Python.
 
 
+class ScopeMember:
+    """A node that makes a launch, and may be in a scope."""
+
+    in_scope = False
+    repeated_by: list[Any] | None = None  # The loops of its scope, if they always run to their end.
+
+    def repeats_in_scope(self) -> str | None:
+        return _repeats(self.repeated_by) if self.in_scope else None
+
+
 class Handover(Nodes.StatListNode):
     """A statement that calls a helper, which goes on with this scope."""
 
     def generate_execution_code(self, code: Any) -> None:
-        code.putln(f"cyoffload_hand_over({SCOPE}, {repeats(self.stats[0].repeated_by)});")
+        code.putln(f"cyoffload_hand_over({SCOPE}, {_repeats(self.stats[0].repeated_by)});")
         super().generate_execution_code(code)
 
 
@@ -81,7 +91,7 @@ class Look(Nodes.StatListNode):
         super().generate_execution_code(code)
 
 
-def repeats(loops: Sequence[Any] | None) -> str:
+def _repeats(loops: Sequence[Any] | None) -> str:
     """C for about how often the innermost of these loops goes round in all; 0 if unknown."""
     if loops is None or not all(map(_has_plain_bounds, loops)):
         return "0"

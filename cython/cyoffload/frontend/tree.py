@@ -10,6 +10,7 @@ from Cython.Compiler import ExprNodes, Nodes
 from Cython.Compiler.Scanning import FileSourceDescriptor
 
 LOOP_OPTIONS = ("start", "stop", "step", "num_threads", "chunksize", "threading_condition")
+COMPARISONS = ("<", "<=", "==", "!=", ">=", ">")
 
 
 def kind(node: Any) -> str:
@@ -47,6 +48,11 @@ def without_casts(node: Any) -> Any:
     return without_casts(node.operand) if kind(node) == "TypecastNode" else node
 
 
+def condition_of(conditional: Any) -> Any:
+    """Its attribute has another name in some versions of Cython."""
+    return getattr(conditional, "condition", None) or conditional.test
+
+
 def function_name(entry: Any) -> str:
     """The C name of a function, or of a method's implementation."""
     return str(entry.func_cname or entry.cname)
@@ -67,6 +73,11 @@ def called_name(node: Any) -> str | None:
 def is_local(entry: Any) -> bool:
     is_shared = entry.is_cglobal or entry.in_closure or entry.from_closure
     return bool((entry.is_local or entry.is_arg) and not is_shared)
+
+
+def is_assigned_in(root: Any, entry: Any) -> bool:
+    positions = {node.pos for node in walk(root)}
+    return any(change.lhs.pos in positions for change in entry.cf_assignments)
 
 
 def propagates_errors(function: Any) -> bool:

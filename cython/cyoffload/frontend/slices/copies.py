@@ -13,7 +13,7 @@ from ..lowering import c_types
 from ..refusal import Unsupported
 from ..regions import RegionFinder
 from ..report import RegionReport, file_name
-from ..scope_nodes import SCOPE, repeats
+from ..scope_nodes import SCOPE, ScopeMember
 from ..tree import Site, kind, propagates_errors
 from ..writing import declare
 from . import support
@@ -96,17 +96,15 @@ def _item_layout(view: Any, cplus: bool) -> tuple[int, int]:
     return layout[:2]
 
 
-class _Launched:
+class _Launched(ScopeMember):
     copy: Copy
     dst: Any
-    in_scope = False
-    repeated_by: list[Any] | None = None
 
     def _launch(self, code: Any, source: Callable[[], str], stock: Callable[[], None]) -> None:
         """`source` declares what it needs, and gives the initialiser of a `cyoffload_view`."""
         copy, target = self.copy, self.dst
         copy.define(code)
-        scope, count = (SCOPE, repeats(self.repeated_by)) if self.in_scope else ("0", "0")
+        scope, count = SCOPE if self.in_scope else "0", self.repeats_in_scope() or "0"
         is_copy = isinstance(self, ExprNodes.MemoryCopySlice)
         items = " * ".join(support.axes(target, "shape", is_copy))
         wanted = f"{items} >= CYOFFLOAD_FEW_ITEMS || cyoffload_sees_all(0, {scope})"

@@ -6,7 +6,7 @@ Cython's own `infer_type` is unreliable for slices, and changes the nodes that i
 from typing import Any, NamedTuple
 
 from ..lowering import c_types
-from ..tree import COPY_METHODS, kind
+from ..tree import COMPARISONS, COPY_METHODS, condition_of, kind
 
 
 class ViewType(NamedTuple):
@@ -46,10 +46,6 @@ def indexes_of(subscript: Any) -> list[Any]:
 
 def _axes_added(index: Any) -> int:
     return {"NoneNode": 1, "SliceNode": 0, "EllipsisNode": 0}.get(kind(index), -1)
-
-
-def condition_of(conditional: Any) -> Any:
-    return getattr(conditional, "condition", None) or conditional.test
 
 
 def entry_of(node: Any, env: Any) -> Any:
@@ -108,7 +104,6 @@ _BINARY = (
     *("AddNode", "SubNode", "MulNode", "DivNode", "ModNode", "PowNode"),
     *("IntBinopNode", "BitwiseOrNode", "BoolBinopNode"),
 )
-_COMPARISONS = ("<", "<=", "==", "!=", ">=", ">")
 
 
 def elementwise_operands(node: Any, env: Any) -> list[Any]:
@@ -118,7 +113,7 @@ def elementwise_operands(node: Any, env: Any) -> list[Any]:
             return [node.operand]
         case name if name in _BINARY:
             return [node.operand1, node.operand2]
-        case "PrimaryCmpNode" if node.operator in _COMPARISONS:
+        case "PrimaryCmpNode" if node.operator in COMPARISONS:
             return [node.operand1, node.operand2, *filter(None, [node.cascade])]
         case "CascadedCmpNode":
             return [node.operand2, *filter(None, [node.cascade])]

@@ -6,15 +6,8 @@ from ..launch import CALL, OUTCOME, Launch
 from ..lending_nodes import put_needs
 from ..lowering.c_types import unqualified
 from ..lowering.rules.sweeps import ITEM, UNIFORM, items_read
-from ..lowering.sweeps import (
-    OPERANDS,
-    SAW_NAN,
-    SWEEP,
-    TOTAL,
-    extent,
-    stride,
-)
-from ..scope_nodes import put_show, repeats
+from ..lowering.sweeps import OPERANDS, SAW_NAN, SWEEP, TOTAL, extent, stride
+from ..scope_nodes import put_show
 from ..tree import called_name, kind, walk
 from ..writing import on_every_exit
 from . import support
@@ -117,7 +110,7 @@ class SweepWriter:
 
     def _launch(self, region: Any, rank: int) -> None:
         sweep, code = self.sweep, self.code
-        launch = Launch(region, code, False, repeats(sweep.repeated_by) if sweep.in_scope else None)
+        launch = Launch(region, code, False, sweep.repeats_in_scope())
         # A device must not keep a temporary, which is gone before the scope ends.
         launch.is_diverted = f"{SWEEP}.temporary"
         launch.ask({"nsteps": extent(sweep, rank, 0), "start": "0", "step": "1"}, "0")

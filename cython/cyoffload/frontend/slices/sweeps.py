@@ -12,6 +12,7 @@ from ..lowering.sweeps import lower_sweep
 from ..refusal import Unsupported
 from ..regions import Region, RegionFinder
 from ..report import RegionReport
+from ..scope_nodes import ScopeMember
 from ..tree import Site
 from .sweep_code import SweepWriter
 
@@ -45,7 +46,7 @@ class Uniform(_Placeholder):
     prefix = UNIFORM
 
 
-class Sweep:
+class Sweep(ScopeMember):
     """`views` and `uniforms` are evaluated once, and `value` for each element."""
 
     views: list[Any]
@@ -53,8 +54,6 @@ class Sweep:
     value: Any
     fold: str | None = None  # Without one, the first view is the target.
     regions: tuple[Any, ...] = ()  # For a flat run of elements, then for the full rank.
-    in_scope = False
-    repeated_by: list[Any] | None = None
 
     @property
     def rank(self) -> int:

@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from ...refusal import Unsupported, unsupported_node, unsupported_type
-from ...tree import function_name, plain_name
+from ...tree import condition_of, function_name, plain_name
 from .. import c_types
 from ..builder import Block
 from ..frame import Frame, check, control, expression, location
@@ -222,7 +222,7 @@ def _either(frame: Frame, condition: Scalar, sides: list[tuple[Block, Value]], c
 
 @control("CondExprNode")
 def _conditional(frame: Frame, node: Any) -> Value:
-    condition = frame.truth(frame.value(getattr(node, "condition", None) or node.test))
+    condition = frame.truth(frame.value(condition_of(node)))
     if condition.value is not None:
         return frame.keep(
             frame.value(node.true_val if condition.value else node.false_val), node.type

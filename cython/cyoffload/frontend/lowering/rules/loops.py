@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ...refusal import Unsupported
-from ...tree import kind, walk
+from ...tree import is_assigned_in, kind, walk
 from .. import c_types
 from ..builder import Label
 from ..frame import Frame, Jumps, statement
@@ -106,10 +106,7 @@ def _for(frame: Frame, node: Any) -> None:
 
 
 def _assigns(body: Any, target: Any) -> bool:
-    if not target.is_name or not target.entry.is_local:
-        return True
-    positions = {node.pos for node in walk(body)}
-    return any(change.lhs.pos in positions for change in target.entry.cf_assignments)
+    return not (target.is_name and target.entry.is_local) or is_assigned_in(body, target.entry)
 
 
 def _count(
