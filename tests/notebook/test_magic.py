@@ -83,6 +83,19 @@ def test_only_an_edited_cell_is_built_again(run, shell, monkeypatch):
     assert shell.user_ns["total"](100) == 2 + sum(range(100))
 
 
+def test_an_edit_to_a_file_that_a_cell_uses_builds_it_again(run, shell, monkeypatch, tmp_path):
+    def value_with(number):
+        (tmp_path / "numbers_used.pxd").write_text(f"cdef enum:\n    NUMBER = {number}\n")
+        run('%%cyoffload -c=-O0\ninclude "part.pxi"\n')
+        return shell.user_ns["value"]
+
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "part.pxi").write_text("from numbers_used cimport NUMBER\nvalue = NUMBER\n")
+    assert [value_with(1), value_with(2)] == [1, 2]
+    monkeypatch.delattr(subprocess, "Popen")
+    assert value_with(1) == 1
+
+
 def test_a_traceback_quotes_the_cell(run):
     run(CELL)
     shown = run("broken()", succeeds=False).stdout

@@ -12,6 +12,7 @@ from pathlib import Path
 from setuptools.errors import CCompilerError
 
 from .. import _hooking, frontend
+from .sources import record_sources
 
 
 def main(folder: Path, line: str, code: str) -> int:
@@ -29,6 +30,7 @@ def main(folder: Path, line: str, code: str) -> int:
     extensions = stock._cythonize(name, code, str(folder), options, quiet=options.quiet)
     if not extensions:
         return 1
+    record_sources(folder / f"{name}.pyx")
     try:
         if options.pgo and os.name == "posix":
             if os.fork() == 0:  # The profile is written only when its process ends.

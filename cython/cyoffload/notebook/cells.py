@@ -25,6 +25,7 @@ import Cython
 from .. import _hooking, _runtime
 from .._side_by_side import import_module
 from ..frontend import RegionReport
+from .sources import edited_sources
 
 _MOST_KEPT = 200
 _BUILD_VARIABLES = ("CC", "CXX", "CFLAGS", "CXXFLAGS", "CPPFLAGS", "LDFLAGS")
@@ -56,7 +57,9 @@ def build(
     """`line` holds the options of `%%cython`. Any compiling is done inside `waiting()`."""
     variables = [os.environ.get(name) for name in _BUILD_VARIABLES]
     inputs = (line, code, _hooking.stamp(), Cython.__version__, sys.version, sys.prefix, variables)
-    folder = _shelf() / hashlib.sha256(repr(inputs).encode()).hexdigest()[:16]
+    folder = _folder_for(inputs)
+    while folder.exists() and (edited := edited_sources(folder)):
+        folder = _folder_for((folder.name, edited))
     remarks = None
     if not folder.exists():
         with waiting():
@@ -85,6 +88,10 @@ def load(line: str, code: str) -> ModuleType:
                     copyreg.pickle(kind, _reduce_function)
         sys.modules[source.stem] = _modules[key]
         return _modules[key]
+
+
+def _folder_for(inputs: object) -> Path:
+    return _shelf() / hashlib.sha256(repr(inputs).encode()).hexdigest()[:16]
 
 
 @functools.cache
