@@ -3,8 +3,8 @@
 import re
 from typing import Any
 
-from .. import _runtime
 from .lowering import c_types
+from .lowering.rules.library import is_libm
 from .regions import Region
 from .tree import (
     COMPARISONS,
@@ -137,8 +137,7 @@ class Blindness:
         name = node.function.cname if is_internal else called_name(node) or ""
         if name == "__Pyx_MemoryView_Len":
             return self._view_path(node.args[0]) is not None
-        is_math = {name, name.removesuffix("f")} & _runtime.math_functions().keys()
-        return bool(is_math or _ABSOLUTE.fullmatch(name)) and all(
+        return bool(is_libm(name) or _ABSOLUTE.fullmatch(name)) and all(
             argument.type.is_numeric and self.of_value(argument) for argument in node.args
         )
 

@@ -33,10 +33,14 @@ def function(pattern: str) -> Callable[[Rule], Rule]:
     return register
 
 
+def is_libm(name: str) -> bool:
+    return name in _arities() or name.removesuffix("f") in _arities()
+
+
 def call_library(frame: Frame, node: Any, callee: Function) -> Value:
     name = re.sub(r"^(std::|npy_)", "", callee.cname)
     rule = next((rule for pattern, rule in _RULES if pattern.fullmatch(name)), None)
-    if rule is None and {name, name.removesuffix("f")} & _arities().keys():
+    if rule is None and is_libm(name):
         rule = _libm
     if rule is None:
         raise Unsupported(
