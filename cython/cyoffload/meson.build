@@ -66,7 +66,7 @@ configure_file(
   configuration: {
     'interface': fs.read('../../runtime/include/cyoffload_pxd.h'),
     'macros': '\n'.join(macros),
-    'overloads': '\n'.join(overloads),
+    'overloads': '\n' + '\n'.join(overloads),
   },
   install_dir: py.get_install_dir() / 'cyoffload',
   install_tag: 'python-runtime',
