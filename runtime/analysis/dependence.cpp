@@ -1,6 +1,7 @@
 #include "analysis/dependence.hpp"
 
 #include <algorithm>
+#include <optional>
 #include <set>
 
 #include "analysis/inequalities.hpp"
@@ -19,6 +20,10 @@ bool is_invariant(const Facts& facts, SymbolId id, SymbolId counter) {
          (symbol.counts == kNoStmt && symbol.varies < facts.symbols[counter].varies);
 }
 
+Wide start_of(const Facts& facts, const Access& access) {
+  return reinterpret_cast<uintptr_t>(facts.arrays[access.array()].data);
+}
+
 // The inequalities that hold when two accesses meet in the loop with that counter. The second
 // access has copies of the symbols that may differ, numbered after the real ones.
 class Meeting {
@@ -34,10 +39,7 @@ class Meeting {
         system_.insert(system_.end(), {difference, difference * -1});
       }
     } else {
-      const auto start = [&](const Access& access) {
-        return Wide{reinterpret_cast<uintptr_t>(facts.arrays[access.array()].data)};
-      };
-      gap = a.address - of_second(b.address) + (start(a) - start(b));
+      gap = a.address - of_second(b.address) + (start_of(facts, a) - start_of(facts, b));
     }
     system_.insert(system_.end(), {gap + (a.bytes() - 1), gap * -1 + (b.bytes() - 1)});
   }
@@ -157,11 +159,57 @@ Ingredients ingredients_of(const Facts& facts, const Access& access, StmtId loop
   return found;
 }
 
-// The accesses may meet. Whether they do is known only if nothing was approximated.
-Verdict certainty(const Facts& facts, const Access& write, const Access& other, StmtId loop) {
+// Where an index or an address stays in one iteration of a loop.
+struct Window {
+  std::vector<Term> anchor;  // Over the loop's counter, and what is known before the loop.
+  Range around;              // The distance from the anchor.
+};
+
+Window window_of(const Facts& facts, const Access& access, Affine form, int width,
+                 SymbolId counter) {
+  const auto later = std::ranges::upper_bound(form.terms, counter, {}, &Term::symbol);
+  Window window{.anchor = {form.terms.begin(), later}};
+  form.terms.erase(form.terms.begin(), later);
+  window.around = range_of(form, facts.symbols, access.constraints);
+  window.around.high += width - 1;
+  return window;
+}
+
+// Whether no whole number of iterations, other than 0, moves one window onto the other.
+bool stay_apart(const Facts& facts, const Window& a, const Window& b, SymbolId counter) {
+  if (a.anchor.empty() || a.anchor.back().symbol != counter || a.anchor != b.anchor) return false;
+  const Wide step = absolute(a.anchor.back().factor);
+  const Range gaps{a.around.low - b.around.high, a.around.high - b.around.low};
+  if (gaps.within({1 - step, step - 1})) return true;
+  const Wide most = facts.symbols[counter].range.high;
+  return intersection({-floor_divide(-gaps.low, step), floor_divide(gaps.high, step)},
+                      {-most, most})
+      .empty();
+}
+
+// What is worked out once for an access, so that most of its pairs need no inequalities.
+struct Summary {
+  Ingredients ingredients;
+  std::vector<Window> by_index;  // For each index, and the offset.
+  Window by_address;             // At a launch.
+};
+
+Summary summarise(const Facts& facts, const Access& access, StmtId loop) {
+  const auto window = [&](const Affine& form, int width) {
+    return window_of(facts, access, form, width, facts.stmts[loop].counter);
+  };
+  Summary summary{.ingredients = ingredients_of(facts, access, loop)};
+  for (const Affine& index : access.indexes) summary.by_index.push_back(window(index, 1));
+  summary.by_index.push_back(window(access.offset, access.bytes()));
+  if (facts.at_launch)
+    summary.by_address = window(access.address + start_of(facts, access), access.bytes());
+  return summary;
+}
+
+// The verdict if the accesses may meet. Whether they do is known only if nothing was approximated.
+Verdict certainty(const Facts& facts, const Access& write, const Ingredients& a,
+                  const Access& other, const Ingredients& b) {
   if (write.array() != other.array()) return Verdict::Dependent;
-  const Ingredients a = ingredients_of(facts, write, loop);
-  const Ingredients b = ingredients_of(facts, other, loop);
   if (!a.varies && !b.varies && !a.data && !b.data && a.inputs == b.inputs &&
       (facts.at_launch || (!a.nonlinear && !b.nonlinear && write.certain && other.certain))) {
     return Verdict::Dependent;
@@ -176,19 +224,89 @@ Verdict certainty(const Facts& facts, const Access& write, const Access& other, 
   return same_for_any_arguments ? Verdict::Dependent : Verdict::AtLaunch;
 }
 
+class ConflictSearch {
+ public:
+  ConflictSearch(const Facts& facts, ArrayId array, StmtId loop)
+      : facts_(facts), array_(array), loop_(loop), counter_(facts.stmts.at(loop).counter) {
+    const std::vector<ArrayId>& aliases = facts.arrays.at(array).aliases;
+    for (const Access& access : facts.accesses) {
+      const bool related =
+          access.array() == array || std::ranges::count(aliases, access.array()) > 0;
+      if (related && std::ranges::count(access.loops, loop) > 0) entries_.push_back({&access});
+    }
+  }
+
+  Conflict run() {
+    for (Entry& write : entries_) {
+      if (!is_own_write(write)) continue;
+      for (Entry& other : entries_) {
+        if (&other >= &write || !is_own_write(other)) compare(write, other);
+        if (worst_.verdict == Verdict::Dependent) return worst_;
+      }
+    }
+    return worst_;
+  }
+
+ private:
+  struct Entry {
+    const Access* access;
+    std::optional<Summary> summary;  // Most never need one.
+  };
+
+  bool is_own_write(const Entry& entry) const {
+    return entry.access->array() == array_ && entry.access->stmt->writes_memory();
+  }
+
+  const Summary& summary_of(Entry& entry) const {
+    if (!entry.summary) entry.summary = summarise(facts_, *entry.access, loop_);
+    return *entry.summary;
+  }
+
+  bool windows_separate(const Summary& a, const Summary& b, bool by_index) const {
+    if (!by_index) return stay_apart(facts_, a.by_address, b.by_address, counter_);
+    for (size_t k = 0; k < a.by_index.size(); ++k) {
+      if (stay_apart(facts_, a.by_index[k], b.by_index[k], counter_)) return true;
+    }
+    return false;
+  }
+
+  bool may_meet(const Access& write, const Access& other) const {
+    const Meeting meeting(facts_, write, other, counter_);
+    return meeting.possible_with_counter_ahead(counter_, 1) ||
+           (&write != &other && meeting.possible_with_counter_ahead(counter_, -1));
+  }
+
+  // There are very many pairs in a large loop, so the cheap tests come first.
+  void compare(Entry& first, Entry& second) {
+    const Access& write = *first.access;
+    const Access& other = *second.access;
+    const bool by_index = Meeting::by_index(facts_, write, other);
+    if ((by_index && counter_separates(write, other, counter_)) ||
+        store_the_same(facts_, write, other))
+      return;
+    const Summary& a = summary_of(first);
+    const Summary& b = summary_of(second);
+    if (windows_separate(a, b, by_index)) return;
+    const Verdict verdict = certainty(facts_, write, a.ingredients, other, b.ingredients);
+    const bool writes_meet = worst_.writes_meet || other.stmt->writes_memory();
+    const bool is_news = verdict > worst_.verdict || writes_meet != worst_.writes_meet;
+    if (!is_news || !may_meet(write, other)) return;
+    if (verdict > worst_.verdict) worst_ = {verdict, &write, &other};
+    worst_.writes_meet = writes_meet;
+  }
+
+  const Facts& facts_;
+  ArrayId array_;
+  StmtId loop_;
+  SymbolId counter_;
+  std::vector<Entry> entries_;
+  Conflict worst_;
+};
+
 }  // namespace
 
-Verdict compare_iterations(const Facts& facts, const Access& write, const Access& other,
-                           StmtId loop) {
-  const SymbolId counter = facts.stmts[loop].counter;
-  if (Meeting::by_index(facts, write, other) && counter_separates(write, other, counter)) {
-    return Verdict::Independent;
-  }
-  if (store_the_same(facts, write, other)) return Verdict::Independent;
-  const Meeting meeting(facts, write, other, counter);
-  const bool meet = meeting.possible_with_counter_ahead(counter, 1) ||
-                    (&write != &other && meeting.possible_with_counter_ahead(counter, -1));
-  return meet ? certainty(facts, write, other, loop) : Verdict::Independent;
+Conflict worst_conflict(const Facts& facts, ArrayId array, StmtId loop) {
+  return ConflictSearch(facts, array, loop).run();
 }
 
 bool may_overlap(const Facts& facts, const Access& a, const Access& b) {

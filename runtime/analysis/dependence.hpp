@@ -5,10 +5,16 @@
 
 namespace cyoffload::analysis {
 
-// In different iterations of `loop`, within one iteration of the loops around it. Both accesses are
-// inside it, and `write` writes.
-Verdict compare_iterations(const Facts& facts, const Access& write, const Access& other,
-                           ir::StmtId loop);
+// The worst pair of accesses to an array, or to it and its aliases.
+struct Conflict {
+  Verdict verdict = Verdict::Independent;
+  const Access* write = nullptr;
+  const Access* other = nullptr;
+  bool writes_meet = false;
+};
+
+// Between different iterations of a For loop, within one iteration of the loops around it.
+Conflict worst_conflict(const Facts& facts, ir::ArrayId array, ir::StmtId loop);
 
 // At a launch: at any two times.
 bool may_overlap(const Facts& facts, const Access& a, const Access& b);

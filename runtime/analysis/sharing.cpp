@@ -18,36 +18,6 @@ using namespace ir;
 
 namespace {
 
-// The worst pair of accesses to an array, or to it and its aliases.
-struct Conflict {
-  Verdict verdict = Verdict::Independent;
-  const Access* write = nullptr;
-  const Access* other = nullptr;
-  bool writes_meet = false;
-};
-
-bool is_inside(const Access& access, StmtId loop) {
-  return std::ranges::count(access.loops, loop) > 0;
-}
-
-Conflict worst_conflict(const Facts& facts, ArrayId array, StmtId loop) {
-  const std::vector<ArrayId>& aliases = facts.arrays.at(array).aliases;
-  Conflict worst;
-  for (const Access& write : facts.accesses) {
-    if (write.array() != array || !write.stmt->writes_memory() || !is_inside(write, loop)) continue;
-    for (const Access& other : facts.accesses) {
-      const bool related = other.array() == array || std::ranges::count(aliases, other.array()) > 0;
-      const bool seen = other.array() == array && other.stmt->writes_memory() && &other < &write;
-      if (!related || seen || !is_inside(other, loop)) continue;
-      const Verdict verdict = compare_iterations(facts, write, other, loop);
-      worst.writes_meet |= verdict != Verdict::Independent && other.stmt->writes_memory();
-      if (verdict > worst.verdict) worst = {verdict, &write, &other, worst.writes_meet};
-      if (verdict == Verdict::Dependent) return worst;
-    }
-  }
-  return worst;
-}
-
 // Whether a thread could be given a copy of the bytes that the array's accesses touch.
 bool can_be_copied(const Facts& facts, ArrayId array) {
   if (!facts.at_launch) return true;
