@@ -1,6 +1,7 @@
 #include "analysis/liveness.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <map>
 
 #include "ir/walk.hpp"
@@ -11,16 +12,53 @@ using namespace ir;
 
 namespace {
 
+// A set of variables that is cheap to copy, as each branch must.
+class Live {
+ public:
+  bool contains(VarId id) const {
+    return id / kBits < std::ssize(words_) && (words_[id / kBits] & bit_of(id)) != 0;
+  }
+
+  void insert(VarId id) {
+    if (id / kBits >= std::ssize(words_)) words_.resize(id / kBits + 1);
+    words_[id / kBits] |= bit_of(id);
+  }
+
+  void erase(VarId id) {
+    if (contains(id)) words_[id / kBits] ^= bit_of(id);
+  }
+
+  void merge(const Live& other) {
+    words_.resize(std::max(words_.size(), other.words_.size()));
+    for (size_t k = 0; k < other.words_.size(); ++k) words_[k] |= other.words_[k];
+  }
+
+  Variables listed() const {
+    Variables all;
+    for (int k = 0; k < std::ssize(words_); ++k) {
+      for (uint64_t rest = words_[k]; rest != 0; rest &= rest - 1)
+        all.insert(all.end(), k * kBits + std::countr_zero(rest));
+    }
+    return all;
+  }
+
+ private:
+  static constexpr int kBits = 64;
+  static uint64_t bit_of(VarId id) { return uint64_t{1} << id % kBits; }
+
+  std::vector<uint64_t> words_;
+};
+
 // Flows the set of live variables backwards through statements.
 class Flow {
  public:
   // Sees each statement with what is live after it. False drops the statement from the flow.
-  using Visitor = std::function<bool(const Stmt&, const Variables&)>;
+  using Visitor = std::function<bool(const Stmt&, const Live&)>;
 
-  explicit Flow(Variables at_stop = {}, Visitor visit = nullptr)
+  explicit Flow(Live at_stop = {}, Visitor visit = nullptr)
       : at_stop_(std::move(at_stop)), visit_(std::move(visit)) {}
 
-  void through(const Block& block, Variables& live, bool visiting) {
+  void through(const Block& block, Live& live, bool visiting) {
     for (auto stmt = block.rbegin(); stmt != block.rend(); ++stmt) {
       if (visiting && !visit_(*stmt, live)) continue;
       through_parts(*stmt, live, visiting);
@@ -30,18 +68,18 @@ class Flow {
   }
 
  private:
-  void through_parts(const Stmt& stmt, Variables& live, bool visiting) {
+  void through_parts(const Stmt& stmt, Live& live, bool visiting) {
     if (stmt.kind == Kind::If) {
-      Variables taken = live;
+      Live taken = live;
       through(stmt.body, taken, visiting);
       through(stmt.otherwise, live, visiting);
       live.merge(taken);
     } else if (stmt.is_loop()) {
-      if (stmt.kind == Kind::Loop) live.clear();
-      Variables at_start;
+      if (stmt.kind == Kind::Loop) live = {};
+      Live at_start;
       through(stmt.body, at_start, false);
       live.merge(at_start);
-      if (Variables at_end = live; visiting) through(stmt.body, at_end, true);
+      if (Live at_end = live; visiting) through(stmt.body, at_end, true);
     } else if (stmt.kind == Kind::Block) {
       after_label_[stmt.number] = live;
       through(stmt.body, live, visiting);
@@ -52,9 +90,9 @@ class Flow {
     }
   }
 
-  Variables at_stop_;
+  Live at_stop_;
   Visitor visit_;
-  std::map<int, Variables> after_label_;
+  std::map<int, Live> after_label_;
 };
 
 Variables results_of(const Region& region) {
@@ -67,7 +105,8 @@ Variables results_of(const Region& region) {
 }
 
 void visit_with_live(const Region& region, const Flow::Visitor& visit) {
-  Variables live = results_of(region);
+  Live live;
+  for (const VarId id : results_of(region)) live.insert(id);
   Flow(live, visit).through(region.body, live, true);
 }
 
@@ -117,9 +156,9 @@ bool drop(Block& block, const std::set<const Stmt*>& dead, bool outermost) {
 }  // namespace
 
 Variables live_into(const Block& block) {
-  Variables live;
+  Live live;
   Flow().through(block, live, false);
-  return live;
+  return live.listed();
 }
 
 Variables carried_by(const Stmt& loop) {
@@ -128,8 +167,8 @@ Variables carried_by(const Stmt& loop) {
 
 Variables live_out_of(const Region& region, const Stmt& loop) {
   Variables after;
-  visit_with_live(region, [&](const Stmt& stmt, const Variables& live) {
-    if (&stmt == &loop) after = live;
+  visit_with_live(region, [&](const Stmt& stmt, const Live& live) {
+    if (&stmt == &loop) after = live.listed();
     return true;
   });
   return common(after, assigned_in(loop.body));
@@ -139,7 +178,7 @@ void drop_dead_code(Region& region) {
   for (bool changed = true; changed;) {
     const Variables useful = useful_variables(region);
     std::set<const Stmt*> dead;
-    visit_with_live(region, [&](const Stmt& stmt, const Variables& live) {
+    visit_with_live(region, [&](const Stmt& stmt, const Live& live) {
       const bool is_dead =
           only_assigns(stmt) && !(live.contains(stmt.var) && useful.contains(stmt.var));
       if (is_dead) dead.insert(&stmt);
