@@ -2,6 +2,9 @@
 
 #include <cmath>
 #include <map>
+#include <optional>
+#include <utility>
+#include <vector>
 
 #include "ir/walk.hpp"
 
@@ -10,12 +13,6 @@ namespace cyoffload::analysis {
 using namespace ir;
 
 namespace {
-
-using Calls = std::set<StmtId>;
-
-// For each variable, and for each array under the complement of its number: the calls whose error
-// it may carry.
-using Sources = std::map<int, Calls>;
 
 bool is_step(const Node& node) {
   if (node.op == Op::Call) return node.function->accuracy == Accuracy::Rounding;
@@ -26,77 +23,131 @@ bool is_step(const Node& node) {
   return converts || equates;
 }
 
-void add_all(Sources& into, const Sources& more) {
-  for (const auto& [key, calls] : more) into[key].insert(calls.begin(), calls.end());
-}
-
-// The present sources of all that the block may assign or write.
-Sources changed_in(const Block& block, Sources& sources) {
-  Sources found;
-  for_each_stmt(block, [&](const Stmt& stmt) {
-    if (stmt.assigns()) found[stmt.var] = sources[stmt.var];
-    if (stmt.writes_memory()) found[~stmt.place.array] = sources[~stmt.place.array];
-  });
-  return found;
-}
-
+// Draws a graph in which each value points to those whose error it may carry.
 class Tracer {
  public:
-  bool fastmath = false;
-  Calls sensitive;
+  explicit Tracer(const Region& region)
+      : fastmath_(region.fastmath),
+        first_array_(region.variables.size()),
+        now_(first_array_ + region.arrays.size(), kExact) {
+    walk(region.body);
+  }
 
-  void walk(const Block& block, Sources& sources) {
-    for (const Stmt& stmt : block) {
-      Calls calls;
-      for_each_expr(stmt, [&](const Expr& expr) { calls.merge(trace(expr, stmt, sources)); });
-      if (stmt.kind == Kind::Set) sources[stmt.var] = calls;
-      if (stmt.kind == Kind::Load) sources[stmt.var] = sources[~stmt.place.array];
-      if (stmt.writes_memory()) sources[~stmt.place.array].merge(calls);
-      if (stmt.kind == Kind::Update && !stmt.element.is_float())
-        sensitive.merge(sources[~stmt.place.array]);
-      walk_parts(stmt, sources);
+  std::set<StmtId> sensitive_calls() const {
+    std::set<StmtId> calls;
+    std::vector<bool> seen(sources_.size());
+    for (std::vector<SourceId> pending = sensitive_; !pending.empty();) {
+      const SourceId id = pending.back();
+      pending.pop_back();
+      if (seen[id]) continue;
+      seen[id] = true;
+      if (const auto call = sources_[id].call) calls.insert(*call);
+      pending.insert(pending.end(), sources_[id].earlier.begin(), sources_[id].earlier.end());
     }
+    return calls;
   }
 
  private:
-  void walk_parts(const Stmt& stmt, Sources& sources) {
-    if (stmt.kind == Kind::If) {
-      // Copying all the sources at each branch would take cubic time.
-      Sources taken = changed_in(stmt.body, sources);
-      walk(stmt.body, sources);
-      for (auto& [key, calls] : taken) calls.swap(sources[key]);
-      for (auto& [key, calls] : changed_in(stmt.otherwise, sources)) taken.try_emplace(key, calls);
-      walk(stmt.otherwise, sources);
-      add_all(sources, taken);
-    } else if (stmt.is_loop()) {
-      // What the loop reached on an earlier visit is kept, so that nested loops settle quickly.
-      Sources& at_start = loops_[&stmt];
-      add_all(at_start, sources);
-      for (std::optional<Sources> before; before != at_start;) {
-        before = sources = at_start;
-        walk(stmt.body, sources);
-        add_all(at_start, sources);
-      }
-      sources = at_start;
-    } else if (stmt.kind == Kind::Block) {
-      walk(stmt.body, sources);
-      add_all(sources, exits_[stmt.number]);
-    } else if (stmt.kind == Kind::Exit) {
-      add_all(exits_[stmt.number], sources);
+  using SourceId = size_t;
+  static constexpr SourceId kExact = 0;
+
+  struct Source {
+    std::vector<SourceId> earlier;
+    std::optional<StmtId> call;
+  };
+
+  // Sources for some of the places in `now_`.
+  using Held = std::map<size_t, SourceId>;
+
+  SourceId add(Source source) {
+    sources_.push_back(std::move(source));
+    return sources_.size() - 1;
+  }
+
+  SourceId joined(SourceId a, SourceId b) {
+    return a == b || b == kExact ? a : a == kExact ? b : add({{a, b}});
+  }
+
+  // The present sources of all that the statements inside may assign or write.
+  Held changed_in(const Stmt& outer) const {
+    Held held;
+    const auto hold = [&](size_t place) { held.emplace(place, now_[place]); };
+    for (const Block* part : {&outer.body, &outer.otherwise}) {
+      for_each_stmt(*part, [&](const Stmt& stmt) {
+        if (stmt.assigns()) hold(stmt.var);
+        if (stmt.writes_memory()) hold(first_array_ + stmt.place.array);
+      });
+    }
+    return held;
+  }
+
+  // Where paths come together: for each such place a new source, which `arrive` adds to.
+  Held junction(const Stmt& outer) {
+    Held held = changed_in(outer);
+    for (auto& [place, source] : held) source = add({});
+    return held;
+  }
+
+  void arrive(const Held& junction) {
+    for (const auto& [place, source] : junction) {
+      std::vector<SourceId>& earlier = sources_[source].earlier;
+      if (earlier.empty() || earlier.back() != now_[place]) earlier.push_back(now_[place]);
     }
   }
 
-  Calls trace(const Expr& expr, const Stmt& stmt, const Sources& sources) {
-    Calls calls;
-    if (expr->op == Op::Variable && sources.contains(expr->id)) calls = sources.at(expr->id);
-    for (const Expr& operand : expr->operands) calls.merge(trace(operand, stmt, sources));
-    if (!fastmath && is_step(*expr) && !tests_for_special_value(*expr, stmt))
-      sensitive.merge(calls);
-    if (!expr->type.is_float()) return {};
-    if (expr->op == Op::Call && expr->function->accuracy >= Accuracy::Approximate) {
-      (expr->function->accuracy == Accuracy::HostOnly ? sensitive : calls).insert(stmt.id);
+  void pass_through(const Held& junction) {
+    arrive(junction);
+    for (const auto& [place, source] : junction) now_[place] = source;
+  }
+
+  void walk(const Block& block) {
+    for (const Stmt& stmt : block) {
+      SourceId own = kExact;
+      for_each_expr(stmt, [&](const Expr& expr) { own = joined(own, trace(expr, stmt)); });
+      if (stmt.kind == Kind::Set) now_[stmt.var] = own;
+      if (stmt.touches_memory()) touch(stmt, own);
+      walk_parts(stmt);
     }
-    return calls;
+  }
+
+  void touch(const Stmt& stmt, SourceId own) {
+    SourceId& array = now_[first_array_ + stmt.place.array];
+    if (stmt.kind == Kind::Load) now_[stmt.var] = array;
+    if (stmt.writes_memory()) array = joined(array, own);
+    if (stmt.kind == Kind::Update && !stmt.element.is_float()) sensitive_.push_back(array);
+  }
+
+  void walk_parts(const Stmt& stmt) {
+    if (stmt.kind == Kind::If) {
+      Held other = changed_in(stmt);
+      walk(stmt.body);
+      for (auto& [place, source] : other) std::swap(source, now_[place]);
+      walk(stmt.otherwise);
+      for (const auto& [place, source] : other) now_[place] = joined(now_[place], source);
+    } else if (stmt.is_loop()) {
+      const Held start = junction(stmt);
+      pass_through(start);
+      walk(stmt.body);
+      pass_through(start);
+    } else if (stmt.kind == Kind::Block) {
+      const Held& end = ends_[stmt.number] = junction(stmt);
+      walk(stmt.body);
+      pass_through(end);
+    } else if (stmt.kind == Kind::Exit) {
+      arrive(ends_[stmt.number]);
+    }
+  }
+
+  SourceId trace(const Expr& expr, const Stmt& stmt) {
+    SourceId source = expr->op == Op::Variable ? now_[expr->id] : kExact;
+    for (const Expr& operand : expr->operands) source = joined(source, trace(operand, stmt));
+    if (!fastmath_ && is_step(*expr) && !tests_for_special_value(*expr, stmt))
+      sensitive_.push_back(source);
+    if (!expr->type.is_float()) return kExact;
+    if (expr->op != Op::Call || expr->function->accuracy < Accuracy::Approximate) return source;
+    const SourceId call = add({.call = stmt.id});
+    if (expr->function->accuracy == Accuracy::HostOnly) sensitive_.push_back(call);
+    return joined(source, call);
   }
 
   // Cython's check for a zero divisor, or a test for infinity: no user relies on hitting these
@@ -107,18 +158,16 @@ class Tracer {
     return value == 0 ? stmt.unlikely : std::isinf(value);
   }
 
-  std::map<const Stmt*, Sources> loops_;
-  std::map<int, Sources> exits_;
+  bool fastmath_;
+  size_t first_array_;
+  std::vector<SourceId> now_;  // For each variable, then each array.
+  std::vector<Source> sources_{Source{}};
+  std::vector<SourceId> sensitive_;
+  std::map<int, Held> ends_;  // By label.
 };
 
 }  // namespace
 
-std::set<StmtId> needs_host_math(const Region& region) {
-  Tracer tracer;
-  tracer.fastmath = region.fastmath;
-  Sources sources;
-  tracer.walk(region.body, sources);
-  return tracer.sensitive;
-}
+std::set<StmtId> needs_host_math(const Region& region) { return Tracer(region).sensitive_calls(); }
 
 }  // namespace cyoffload::analysis
