@@ -80,7 +80,6 @@ bool hold(const Assumptions& assumptions, const Facts& facts) {
          (assumptions.crosswise.empty() ||
           std::ranges::any_of(assumptions.crosswise, is_crosswise)) &&
          !(assumptions.unaliased && std::ranges::any_of(facts.arrays, &ArrayFacts::aliased)) &&
-
          all_of(assumptions.unconflicted, is_unconflicted);
 }
 

@@ -43,6 +43,12 @@ std::optional<Section> swept(Section section, SymbolId counter, const Affine& it
   return moving == 1 ? std::optional(section) : std::nullopt;
 }
 
+bool always_by_index(const Facts& facts, ArrayId array) {
+  return std::ranges::all_of(facts.accesses, [array](const Access& access) {
+    return access.array() != array || access.by_index;
+  });
+}
+
 class Tracker {
  public:
   Tracker(const Facts& facts, ArrayId array)
@@ -210,11 +216,5 @@ class Tracker {
 }  // namespace
 
 Coverage coverage_of(const Facts& facts, ArrayId array) { return Tracker(facts, array).run(); }
-
-bool always_by_index(const Facts& facts, ArrayId array) {
-  return std::ranges::all_of(facts.accesses, [array](const Access& access) {
-    return access.array() != array || access.by_index;
-  });
-}
 
 }  // namespace cyoffload::analysis

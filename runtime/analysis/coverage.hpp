@@ -25,7 +25,4 @@ struct Coverage {
 
 Coverage coverage_of(const Facts& facts, ir::ArrayId array);
 
-// Whether every access to the array is `by_index`.
-bool always_by_index(const Facts& facts, ir::ArrayId array);
-
 }  // namespace cyoffload::analysis

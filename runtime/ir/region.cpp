@@ -1,8 +1,7 @@
 #include "ir/region.hpp"
 
-#include <iterator>
-
 #include <algorithm>
+#include <iterator>
 
 namespace cyoffload::ir {
 
