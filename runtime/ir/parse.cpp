@@ -157,7 +157,8 @@ class Parser {
   }
 
   Expr read_expr(const Sexpr& form, int depth = 0) {
-    require(++depth <= kMaxExpressionDepth, "an expression", "is nested more than 200 deep");
+    require(++depth <= kMaxExpressionDepth, "an expression",
+            "is nested more than 200 deep.\nAssign parts of it to variables");
     if (form.is_atom()) return region_.read(look_up(variables_, form));
     const std::string_view head = form.head();
     if (const auto type = type_named(head)) return read_constant(*type, form[1]);

@@ -12,6 +12,7 @@ namespace cyoffload::ir {
 inline constexpr int kVersion = 1;
 
 // The text is malformed, ill-typed, past a limit, or from a newer version.
+// The message has no final full stop. A second line is the way out.
 struct InvalidRegion : std::runtime_error {
   using std::runtime_error::runtime_error;
 };

@@ -40,12 +40,15 @@ class Verifier {
   }
 
   void check_block(const Block& block, int depth) {
-    require(depth <= kMaxNesting, "its statements are nested more than 64 deep");
+    require(depth <= kMaxNesting,
+            "its statements are nested more than 64 deep, with each `elif` as a level.\n"
+            "Split the loop, or look the cases up in a table");
     for (const Stmt& stmt : block) {
       check_own_parts(stmt);
       if (stmt.kind == Kind::Block) open_labels_.insert(stmt.number);
       if (stmt.is_loop()) open_loops_.push_back(stmt.var);
-      require(open_loops_.size() <= kMaxLoops, "its loops are nested more than 16 deep");
+      require(open_loops_.size() <= kMaxLoops,
+              "its loops are nested more than 16 deep.\nLet one loop count for several");
       check_block(stmt.body, depth + 1);
       check_block(stmt.otherwise, depth + 1);
       if (stmt.is_loop()) open_loops_.pop_back();
@@ -86,7 +89,8 @@ class Verifier {
 }  // namespace
 
 void verify(const Region& region) {
-  require(region.statement_count <= kMaxStatements, "it has more than 20,000 statements");
+  require(region.statement_count <= kMaxStatements,
+          "it has more than 20,000 statements");
   require(region.body.size() == 1 && region.loop().kind == Kind::For, "it is not one loop");
   Verifier verifier(region);
   const std::vector<Expr>& bounds = region.loop().operands;

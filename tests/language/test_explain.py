@@ -93,6 +93,50 @@ def test_each_reason_gives_a_cause_and_a_way_out(tmp_path):
         assert "(i)" in body or text.splitlines()[region.reason_line - 1].strip() == body
 
 
+def loop_of(*lines, before=""):
+    head = "cdef f(double* a, double x):\n    cdef long i, j\n    for i in prange(9, nogil=True):\n"
+    body = textwrap.indent("\n".join(lines), " " * 8)
+    return f"from cython.parallel import prange\n{before}{head}{body}\n"
+
+
+def nested(head, depth):
+    return loop_of(*(" " * k + head for k in range(depth)), " " * depth + "a[i] += 1")
+
+
+def helpers(count, calls):
+    form = "cdef void h{}() noexcept nogil:\n    {}\n"
+    before = "".join(form.format(k, "; ".join([f"h{k + 1}()"] * calls)) for k in range(count))
+    return loop_of("h0()", "a[i] = x", before=before + form.format(count, "pass"))
+
+
+@pytest.mark.parametrize(
+    ("source", "within", "beyond", "expected"),
+    [
+        (lambda n: nested("if a[i] > x:", n), 60, 65, "more than 64 deep"),
+        (lambda n: nested("for j in range(<long>x):", n), 15, 16, "more than 16 deep"),
+        (lambda n: loop_of("a[i] = x" + " * x" * n), 150, 205, "deep"),
+        (lambda n: helpers(n, calls=1), 40, 300, "recursion limit"),
+        (lambda n: helpers(n, calls=2), 5, 30, "more than 20,000 statements"),
+    ],
+    ids=["branches", "loops", "expression", "chain", "empty helpers"],
+)
+def test_a_loop_past_a_limit_is_left_with_a_way_out(tmp_path, source, within, beyond, expected):
+    (taken,), (left,) = (explain(tmp_path, source(size)) for size in (within, beyond))
+    cause, way_out = left.reason.splitlines()
+    assert (len(taken.devices), left.devices) == (3, [])
+    assert (expected in cause, "internal error" in cause, bool(way_out)) == (True, False, True)
+
+
+@pytest.mark.parametrize(
+    ("index", "independent"),
+    [("i * 40 + {}", True), ("i * 39 + {}", False), ("{} - i * 40", True), ("{} - i * 39", False)],
+)
+def test_many_writes_are_independent_only_if_iterations_stay_apart(tmp_path, index, independent):
+    lines = (f"a[{index.format(k)}] = x * i" for k in range(40))
+    (region,) = explain(tmp_path, loop_of(*lines))
+    assert bool(region.devices) == independent, region.reason
+
+
 def test_a_block_with_memory_per_thread_is_taken_whole_or_not_at_all(tmp_path):
     block = """
     cdef void f(int* a) noexcept:
