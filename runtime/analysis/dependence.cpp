@@ -52,9 +52,11 @@ class Meeting {
 
   bool possible() const { return may_be_satisfied(system_); }
 
-  bool possible_with_counter_ahead(SymbolId counter, int sign) const {
+  // `also` is about the first access.
+  bool possible_with_counter_ahead(int sign, const Constraints& also) const {
     Constraints system = system_;
-    system.push_back((of_second(Affine::of(counter)) - Affine::of(counter)) * sign + -1);
+    system.insert(system.end(), also.begin(), also.end());
+    system.push_back((of_second(Affine::of(counter_)) - Affine::of(counter_)) * sign + -1);
     return may_be_satisfied(std::move(system));
   }
 
@@ -247,6 +249,25 @@ class ConflictSearch {
     return worst_;
   }
 
+  std::optional<int64_t> pivot() {
+    std::optional<int64_t> pivot;
+    const Affine counter = Affine::of(counter_);
+    for (Entry& write : entries_) {
+      if (!is_own_write(write)) continue;
+      for (Entry& other : entries_) {
+        if (plainly_apart(write, other)) continue;
+        const auto meets = [&](const Constraints& also) {
+          return may_meet(*write.access, *other.access, also);
+        };
+        if (!pivot && !meets({})) continue;
+        if (!pivot) pivot = writer_of(summary_of(write), summary_of(other));
+        if (!pivot || meets({counter + -(*pivot + 1)}) || meets({counter * -1 + (*pivot - 1)}))
+          return std::nullopt;
+      }
+    }
+    return pivot;
+  }
+
  private:
   struct Entry {
     const Access* access;
@@ -270,23 +291,46 @@ class ConflictSearch {
     return false;
   }
 
-  bool may_meet(const Access& write, const Access& other) const {
+  bool may_meet(const Access& write, const Access& other, const Constraints& also = {}) const {
     const Meeting meeting(facts_, write, other, counter_);
-    return meeting.possible_with_counter_ahead(counter_, 1) ||
-           (&write != &other && meeting.possible_with_counter_ahead(counter_, -1));
+    return meeting.possible_with_counter_ahead(1, also) ||
+           (&write != &other && meeting.possible_with_counter_ahead(-1, also));
   }
 
-  // There are very many pairs in a large loop, so the cheap tests come first.
-  void compare(Entry& first, Entry& second) {
+  // There are very many pairs in a large loop, so these cheap tests come first.
+  bool plainly_apart(Entry& first, Entry& second) const {
     const Access& write = *first.access;
     const Access& other = *second.access;
     const bool by_index = Meeting::by_index(facts_, write, other);
-    if ((by_index && counter_separates(write, other, counter_)) ||
-        store_the_same(facts_, write, other))
-      return;
+    return (by_index && counter_separates(write, other, counter_)) ||
+           store_the_same(facts_, write, other) ||
+           windows_separate(summary_of(first), summary_of(second), by_index);
+  }
+
+  // A guess at the iteration that writes where the other access stays.
+  std::optional<int64_t> writer_of(const Summary& write, const Summary& other) const {
+    const auto along = [&](const Window& moving, const Window& still) -> std::optional<int64_t> {
+      if (moving.anchor.size() != 1 || moving.anchor[0].symbol != counter_ || !still.anchor.empty())
+        return std::nullopt;
+      const Wide step = moving.anchor[0].factor;
+      const Wide ahead =
+          step > 0 ? still.around.low - moving.around.low : moving.around.high - still.around.high;
+      const Wide writer = floor_divide(ahead, absolute(step));
+      if (writer < 0 || writer >= facts_.trips) return std::nullopt;
+      return static_cast<int64_t>(writer);
+    };
+    for (size_t k = 0; k + 1 < std::min(write.by_index.size(), other.by_index.size()); ++k) {
+      if (const auto writer = along(write.by_index[k], other.by_index[k])) return writer;
+    }
+    return along(write.by_address, other.by_address);
+  }
+
+  void compare(Entry& first, Entry& second) {
+    if (plainly_apart(first, second)) return;
+    const Access& write = *first.access;
+    const Access& other = *second.access;
     const Summary& a = summary_of(first);
     const Summary& b = summary_of(second);
-    if (windows_separate(a, b, by_index)) return;
     const Verdict verdict = certainty(facts_, write, a.ingredients, other, b.ingredients);
     const bool writes_meet = worst_.writes_meet || other.stmt->writes_memory();
     const bool is_news = verdict > worst_.verdict || writes_meet != worst_.writes_meet;
@@ -307,6 +351,10 @@ class ConflictSearch {
 
 Conflict worst_conflict(const Facts& facts, ArrayId array, StmtId loop) {
   return ConflictSearch(facts, array, loop).run();
+}
+
+std::optional<int64_t> find_pivot(const Facts& facts, ArrayId array) {
+  return ConflictSearch(facts, array, facts.region->loop().id).pivot();
 }
 
 bool may_overlap(const Facts& facts, const Access& a, const Access& b) {

@@ -16,6 +16,9 @@ struct Conflict {
 // Between different iterations of a For loop, within one iteration of the loops around it.
 Conflict worst_conflict(const Facts& facts, ir::ArrayId array, ir::StmtId loop);
 
+// At a launch: the one iteration whose writes to the array other iterations may touch, if it is so.
+std::optional<int64_t> find_pivot(const Facts& facts, ir::ArrayId array);
+
 // At a launch: at any two times.
 bool may_overlap(const Facts& facts, const Access& a, const Access& b);
 

@@ -84,6 +84,8 @@ struct Finding {
   bool shares_update = false;  // Undecided: on threads, one write might undo another.
   // Dependent: only through scratch that the original loop may well give each thread.
   bool private_in_original = false;
+  // The iterations before this one are independent, and so are those after it.
+  std::optional<int64_t> pivot;
   int line = 0;
   std::string reason;  // Empty when independent. The cause, then on a second line the way out.
 };

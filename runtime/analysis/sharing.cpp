@@ -49,15 +49,24 @@ bool mark_accumulated(Facts& facts, ArrayId array) {
   return true;
 }
 
-// Whether an inner loop sums floats into one element. If no other iteration adds to it, the sum
-// must keep its order, which private copies would not.
-bool holds_ordered_sum(const Facts& facts, ArrayId array) {
+bool has_place_from_data(const Facts& facts, const Access& access) {
+  const auto picked = [&](const Affine& form) { return from_data(form, facts.symbols); };
+  return picked(access.offset) || std::ranges::any_of(access.indexes, picked);
+}
+
+// Whether private copies would round an element otherwise, even if just one iteration updates it:
+// an inner loop sums floats into it, or a place that no data picks gets a double added to a float.
+bool copies_would_round(const Facts& facts, ArrayId array) {
   // Vouching for a file must not cost one of its loops an update.
   if (facts.region->fastmath || facts.region->independent) return false;
   return std::ranges::any_of(facts.accesses, [&](const Access& access) {
     const uint32_t innermost = 1U << (access.loops.size() - 1);
-    return access.array() == array && access.stmt->element.is_float() && innermost > 1 &&
-           (facts.stmts[access.stmt->id].varies & innermost) == 0;
+    const Stmt& stmt = *access.stmt;
+    if (access.array() != array || !stmt.element.is_float()) return false;
+    const StmtFacts& about = facts.stmts[stmt.id];
+    const bool narrows = stmt.kind == Kind::Update && stmt.operands[0]->type != stmt.element;
+    return (innermost > 1 && (about.varies & innermost) == 0) ||
+           (narrows && !has_place_from_data(facts, access));
   });
 }
 
@@ -78,11 +87,16 @@ bool is_scratch(const Facts& facts, ArrayId array) {
          });
 }
 
-// Whether every iteration starts by writing the same places, and data decides which it then reads.
-bool looks_like_scratch(const Facts& facts, ArrayId array) {
+// Memory from `malloc` is commonly each thread's own in the original loop. Anything else is shared.
+bool may_be_private(const Array& array) { return array.dead && array.storage == Storage::Pointer; }
+
+// Whether every iteration starts at the same places, and data decides which it then reads. Private
+// memory may be read first, as a list is before an item is put into it.
+bool looks_like_scratch(const Facts& facts, ArrayId array, Verdict verdict) {
   const Region& region = *facts.region;
   const Stmt& first = *std::ranges::find(facts.accesses, array, &Access::array)->stmt;
-  if (first.kind != Kind::Store ||
+  const bool may_read_first = verdict == Verdict::Undecided && may_be_private(region.arrays[array]);
+  if ((first.kind != Kind::Store && !may_read_first) ||
       reads_any({.place = first.place}, spread_taint(region, {region.loop().var}, {})))
     return false;
   return std::ranges::any_of(facts.accesses,
@@ -95,11 +109,8 @@ bool looks_like_scratch(const Facts& facts, ArrayId array) {
 
 Finding describe_doubtful_scratch(const Facts& facts, const Conflict& conflict) {
   const Array& array = facts.region->arrays[conflict.write->array()];
-  // Memory from `malloc` is commonly each thread's own in the original loop. Anything else is
-  // shared.
-  const bool may_be_private = array.dead && array.storage == Storage::Pointer;
   return {.verdict = Verdict::Dependent,
-          .private_in_original = may_be_private,
+          .private_in_original = may_be_private(array),
           .line = conflict.write->stmt->line,
           .reason = fmt::format(
               "it depends on the data whether each iteration writes `{}` before reading it.\n"
@@ -138,10 +149,14 @@ void report(Facts& facts, Finding finding) {
   const bool shares_update = facts.finding.shares_update || finding.shares_update;
   const bool rules_out_threads =
       finding.verdict == Verdict::Dependent && !finding.private_in_original;
+  const bool agrees =
+      facts.finding.verdict == Verdict::Independent || facts.finding.pivot == finding.pivot;
+  const std::optional<int64_t> pivot = agrees ? finding.pivot : std::nullopt;
   if (finding.verdict > facts.finding.verdict ||
       (rules_out_threads && facts.finding.private_in_original))
     facts.finding = std::move(finding);
   facts.finding.shares_update = shares_update;
+  facts.finding.pivot = pivot;
 }
 
 void classify(Facts& facts, ArrayId array) {
@@ -158,21 +173,24 @@ void classify(Facts& facts, ArrayId array) {
   if (conflict.verdict == Verdict::Independent) return;
   about.may_need_inspection = conflict.verdict != Verdict::Dependent;
   if (conflict.verdict == Verdict::AtLaunch && !is_scratch(facts, array)) return;
-  const bool look_first = conflict.verdict == Verdict::Undecided && holds_ordered_sum(facts, array);
+  const bool look_first =
+      conflict.verdict == Verdict::Undecided && copies_would_round(facts, array);
   if (!look_first && can_be_copied(facts, array) && mark_accumulated(facts, array)) {
     about.sharing = Sharing::Accumulated;
     about.may_need_inspection = false;
   } else if (can_be_copied(facts, array) && is_scratch(facts, array)) {
     about.sharing = Sharing::Scratch;
     about.may_need_inspection = false;
-  } else if (!about.aliased && looks_like_scratch(facts, array)) {
+  } else if (!about.aliased && looks_like_scratch(facts, array, conflict.verdict)) {
     about.sharing = Sharing::Conflicting;
     about.may_need_inspection = false;
     report(facts, describe_doubtful_scratch(facts, conflict));
   } else {
     const bool vouched = conflict.verdict == Verdict::Undecided && facts.region->independent;
     if (!vouched) about.sharing = Sharing::Conflicting;
-    report(facts, describe(facts, conflict));
+    Finding finding = describe(facts, conflict);
+    if (facts.at_launch && !vouched) finding.pivot = find_pivot(facts, array);
+    report(facts, std::move(finding));
   }
 }
 

@@ -87,7 +87,7 @@ Analysed::Analysed(const cyoffload_region& module, Facts facts, const analysis::
              .scattered = is_scattered(found),
              .uses_doubles = work.uses_doubles,
              .order_matters = order_matters(*found.region)};
-  if (found.finding.verdict != analysis::Verdict::Independent) return;
+  if (found.finding.verdict != analysis::Verdict::Independent && !found.finding.pivot) return;
   cpu_plan_ = plan_for_cpu(module, found, instruction_set);
   if (cpu_plan_.best.variant) demand_.vector_gain = cpu_plan_.best.variant->gain;
   demand_.order_matters |= demand_.threads_matter = cpu_plan_.copied.rounds;

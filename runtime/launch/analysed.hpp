@@ -34,7 +34,7 @@ class Analysed {
   std::shared_ptr<Analysed> inspected() const;
   void keep_inspected(std::shared_ptr<Analysed> analysed);
 
-  // The rest is only for facts that found the iterations independent.
+  // The rest is only for facts that found the iterations independent, or a pivot.
   const CpuPlan& cpu_plan() const { return cpu_plan_; }
   bool has_no_effect() const;
 

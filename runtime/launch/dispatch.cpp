@@ -25,8 +25,15 @@ int32_t how_to_run(const Estimate& way) {
 
 struct Dispatch {
   int32_t run(Member* device) try {
-    if (!report.pinned) return run_scheduled();
-    if (device && !execution.finished()) run_on_pinned(*device);
+    if (const std::optional<int64_t> pivot = analysed->facts().finding.pivot) {
+      (device ? report.trouble : report.note) = fmt::format(
+          "iteration {} writes what others use, so it runs alone between them, on the CPU.",
+          *pivot);
+    } else if (!report.pinned) {
+      return run_scheduled();
+    } else if (device && !execution.finished()) {
+      run_on_pinned(*device);
+    }
     if (!execution.finished()) run_on_cpu();
     // An empty launch has done all that its pin asked.
     return conclude(trips == 0 ? device : execution.device());
@@ -172,7 +179,7 @@ int32_t dispatch(Runtime& runtime, Loaded& loaded, const std::shared_ptr<Analyse
   precedent.may_set &= !device && report.trouble.empty();
   Dispatch launch{runtime, loaded, analysed, call, report, precedent};
   runtime.load_history(loaded, launch.estimator.demand());
-  if (report.recording() && (device || !report.pinned)) {
+  if (report.recording() && (device || !report.pinned) && !analysed->facts().finding.pivot) {
     report.advice =
         advice_on_wrapping(runtime, analysed->facts(), call.arguments, launch.estimator, device);
   }

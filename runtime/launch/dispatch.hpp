@@ -1,4 +1,5 @@
-// Runs a launch whose iterations are independent, where its pin or the scheduler says.
+// Runs a launch whose iterations are independent, but for a pivot, where its pin or the scheduler
+// says.
 #pragma once
 
 #include <memory>

@@ -94,11 +94,19 @@ void Execution::run_on_device(Member& member, const schedule::Estimator& estimat
 
 void Execution::run_cpu_code(int64_t end, const schedule::Estimate& estimate) {
   const device::Timed timed(device::Activity::Cpu);
-  const CpuJob job = job_for(analysed_, call_, done_, end, estimate);
-  const CpuOutcome outcome =
-      launch::run_on_cpu(pool_, analysed_.facts(), analysed_.cpu_plan(), job, variables_);
-  done_ = outcome.stopped_at;
-  error_ = outcome.error;
+  const auto run_up_to = [&](int64_t stop) {
+    if (error_ != 0 || stop <= done_) return;
+    const CpuJob job = job_for(analysed_, call_, done_, stop, estimate);
+    const CpuOutcome outcome =
+        launch::run_on_cpu(pool_, analysed_.facts(), analysed_.cpu_plan(), job, variables_);
+    done_ = outcome.stopped_at;
+    error_ = outcome.error;
+  };
+  if (const std::optional<int64_t> pivot = analysed_.facts().finding.pivot) {
+    run_up_to(std::min(*pivot, end));
+    run_up_to(std::min(*pivot + 1, end));
+  }
+  run_up_to(end);
 }
 
 Stop Execution::run_kernels(Member& member, DeviceLaunch& launch) {

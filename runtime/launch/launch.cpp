@@ -74,6 +74,7 @@ class Launch {
       if (outcome) return *outcome;
     }
     if (analysed_->may_leave && verdict() == Verdict::Independent && !tiny()) return run_searched();
+    if (runs_around_pivot()) return dispatch(runtime_, loaded_, analysed_, call_, device_, report_);
     if (loaded_.inspector() && can_inspect(analysed_->facts()) && !tiny()) return run_inspected();
     precedent_.may_set = !analysed_->may_leave;
     return run_as_analysed();
@@ -128,6 +129,12 @@ class Launch {
 
   Verdict verdict() const { return analysed_->facts().finding.verdict; }
   bool tiny() const { return !report_.pinned && loaded_.too_short(analysed_->demand().cycles); }
+
+  bool runs_around_pivot() const {
+    return analysed_->facts().finding.pivot && !analysed_->may_leave &&
+           !analysed_->cpu_plan().obstacle &&
+           (report_.pinned || stock_seconds(analysed_->demand()) >= kBrief);
+  }
 
   int32_t run_as_analysed() {
     if (verdict() != Verdict::Independent) return run_unproven();

@@ -257,3 +257,39 @@ def truncated_extreme(const long[:] x):
     for i in prange(x.shape[0], nogil=True):
         most = max(most, x[i])
     return most
+
+
+def shortest_paths(double[:, :] d):
+    cdef Py_ssize_t i, j, k
+    for k in range(0, d.shape[0], 23):
+        for i in prange(d.shape[0], nogil=True):
+            for j in range(d.shape[0]):
+                if d[i, k] + d[k, j] < d[i, j]:
+                    d[i, j] = d[i, k] + d[k, j]
+
+
+def two_pivots(double[:, :] x):
+    cdef Py_ssize_t i, j
+    for i in prange(x.shape[0], nogil=True):
+        for j in range(x.shape[1]):
+            x[i, j] = x[i, j] + x[5, j] - x[900, j]
+
+
+def narrowed_around(const float[:] x, float[:] out):
+    cdef Py_ssize_t i
+    for i in prange(x.shape[0], nogil=True):
+        out[i - 1] += x[i] * 0.1
+
+
+@cython.boundscheck(False)
+@cython.wraparound(False)
+def mark_while_summing(int[:] x, double[:, :] out):
+    cdef Py_ssize_t i
+    cdef int j, total
+    for i in prange(x.shape[0], nogil=True):
+        total = 1
+        for j in range(i, -1, -1):
+            if <size_t>x[i] < 3:
+                out[i, x[i]] = 2.5
+            total = max(total, total + x[i])
+        x[i] *= total

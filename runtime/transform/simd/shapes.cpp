@@ -217,7 +217,8 @@ bool Shapes::needs_wide_lanes(const Expr& expr, bool as_vector) const {
 
 bool Shapes::needs_wide_lanes(const Block& block) const {
   return any_stmt(block, [this](const Stmt& stmt) {
-    const bool moves = stmt.touches_memory() && !of(stmt.place).uniform();
+    // Lanes that store to one place still store a vector.
+    const bool moves = stmt.writes_memory() || (stmt.touches_memory() && !of(stmt.place).uniform());
     bool wide = (moves && stmt.element.bytes() == 8) || (moves && of(stmt.place).varying());
     const bool vector = moves || (stmt.assigns() && of(region_.read(stmt.var)).varying());
     if (stmt.assigns()) wide |= vector && region_.variables[stmt.var].type.bytes() == 8;

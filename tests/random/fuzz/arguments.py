@@ -38,11 +38,15 @@ def choose_call(program, seed):
     sizes["d"] = random.choice((0, 1, 1, 2, 3, 8))
     while (
         program.loop.work(sizes) > _MOST_WORK
-        or sum(map(math.prod, _shapes(program, sizes).values())) > _MOST_ITEMS
+        or sum(map(_room, _shapes(program, sizes).values())) > _MOST_ITEMS
     ):
         name = random.choices(SIZES, [sizes[name] for name in SIZES])[0]
         sizes[name] = max((edge for edge in _EDGES + _LARGE if edge < sizes[name]), default=0)
     return Call(seed, sizes, random.random() < 0.2)
+
+
+def _room(shape):
+    return math.prod(max(extent, 1) for extent in shape)
 
 
 def _shapes(program, sizes):
