@@ -16,9 +16,8 @@ using namespace ir;
 namespace {
 
 constexpr std::pair<std::string_view, std::set<int> Assumptions::*> kLists[] = {
-    {"never_taken", &Assumptions::never_taken},
-    {"exact", &Assumptions::exact},
-    {"separate", &Assumptions::separate},
+    {"never_taken", &Assumptions::never_taken}, {"exact", &Assumptions::exact},
+    {"separate", &Assumptions::separate},       {"scratch", &Assumptions::scratch},
     {"crosswise", &Assumptions::crosswise},
 };
 
@@ -64,6 +63,10 @@ bool hold(const Assumptions& assumptions, const Facts& facts) {
   const auto is_separate = [&](ArrayId id) {
     return facts.arrays.at(id).sharing <= Sharing::Separate;
   };
+  const auto is_scratch = [&](ArrayId id) {
+    const ArrayFacts& array = facts.arrays.at(id);
+    return array.sharing == Sharing::Scratch && array.touched && array.touched->low >= 0;
+  };
   const auto is_crosswise = [&](ArrayId id) {
     const std::vector<int64_t>& strides = facts.arrays.at(id).strides;
     return strides.at(0) != 0 && std::abs(strides.at(0)) < std::abs(strides.back());
@@ -76,7 +79,7 @@ bool hold(const Assumptions& assumptions, const Facts& facts) {
              [&](const auto& entry) { return facts.values.at(entry.first).i == entry.second; }) &&
          all_of(assumptions.never_taken, [&](StmtId id) { return !facts.stmts.at(id).may_take; }) &&
          all_of(assumptions.exact, [&](StmtId id) { return facts.stmts.at(id).exact; }) &&
-         all_of(assumptions.separate, is_separate) &&
+         all_of(assumptions.separate, is_separate) && all_of(assumptions.scratch, is_scratch) &&
          (assumptions.crosswise.empty() ||
           std::ranges::any_of(assumptions.crosswise, is_crosswise)) &&
          !(assumptions.unaliased && std::ranges::any_of(facts.arrays, &ArrayFacts::aliased)) &&

@@ -114,7 +114,7 @@ class Estimator {
     const auto span = counted ? as_integer(sub(stmt.operands[1], stmt.operands[0])) : std::nullopt;
     double trips = span ? static_cast<double>(*span) : kGuessedTrips;
     // The region's own loop is longer than the others, also when it is cut into tiles.
-    if (counted && stmt.operands[0]->op == Op::Intrinsic && around_.empty()) {
+    if (counted && !span && around_.empty()) {
       trips = kGuessedTrips * kGuessedTrips / static_cast<double>(stmt.operands[2]->value.i);
     }
     if (counted) around_.emplace_back(region_, stmt);

@@ -47,7 +47,8 @@ std::string read_arrays(const Region& region, const emit::Printer& printer,
     if (!array.on_host() && array.itemsize > 0) continue;
     for_each_stmt(region.body, [&](const Stmt& stmt) {
       if (stmt.kind == Kind::Allocate && stmt.place.array == id) {
-        locals.push_back({local_count, stmt.id, std::max(stmt.number, 1)});
+        const int32_t size = array.stands_for >= 0 ? ~array.stands_for : stmt.id;
+        locals.push_back({local_count, size, std::max(stmt.number, 1)});
         if (rooms.erase(stmt.var))
           text += fmt::format("  {} = task->local_trips[{}];\n", printer.variable(stmt.var),
                               local_count);

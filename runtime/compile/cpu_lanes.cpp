@@ -63,10 +63,12 @@ bool memory_allows(Draft& draft, const Facts& facts, Widening& widening) {
   const Shapes shapes(draft.region, loop);
   const bool outermost = widening.loop == facts.region->loop().id;
   for (const ArrayId array : written_in(loop.body)) {
-    const Sharing sharing = facts.arrays[array].sharing;
     if (shapes.is_per_lane(array)) {
       if (!can_interleave(draft.region, facts, loop, array)) return false;
+    } else if (array >= std::ssize(facts.arrays)) {
+      return false;
     } else if (outermost) {
+      const Sharing sharing = facts.arrays[array].sharing;
       if (sharing == Sharing::Accumulated) continue;
       if (sharing == Sharing::Scratch) return false;
       draft.assumptions.separate.insert(array);

@@ -14,6 +14,7 @@ struct Draft {
   ir::Region region;  // Bound to a task.
   analysis::Assumptions assumptions;
   std::vector<transform::Widening> widenings;  // Still to be done.
+  ir::StmtId shared_loop = ir::kNoStmt;        // The inner loop of which a task may run a part.
 };
 
 // How many rows share what is packed, when the loop over columns is moved outwards and widened.

@@ -4,24 +4,21 @@
 #include <cmath>
 
 #include "compile/cpu_cost.hpp"
+#include "compile/cpu_draft.hpp"
 #include "compile/cpu_function.hpp"
 #include "compile/cpu_lanes.hpp"
 #include "ir/walk.hpp"
 #include "transform/carry.hpp"
 #include "transform/loops.hpp"
-#include "transform/promote.hpp"
 #include "transform/simd/bit_counts.hpp"
 #include "transform/simd/checks.hpp"
 #include "transform/simd/extrema.hpp"
 #include "transform/simd/interchange.hpp"
 #include "transform/simd/jam.hpp"
-#include "transform/simd/live_ranges.hpp"
 #include "transform/simd/normalise.hpp"
 #include "transform/simd/shapes.hpp"
 #include "transform/simd/short_rows.hpp"
 #include "transform/simd/spread.hpp"
-#include "transform/simplify.hpp"
-#include "transform/speculate.hpp"
 
 namespace cyoffload::compile {
 
@@ -36,43 +33,6 @@ constexpr int kMixedOrderRows = 8, kFortranOrderRows = 1024;
 
 // Enough vectors for all its partial results, which then need not pass through memory.
 constexpr int kCopiesOfALightSum = kPartials / 4;
-
-// The inner loop whose iterations threads could divide when the region's own are too few.
-StmtId divisible_loop(const Region& region, const Facts& facts) {
-  const Stmt* inner = sole_inner_loop(region.loop());
-  if (inner == nullptr || !region.state.empty()) return kNoStmt;
-  const std::set<VarId> changed = changed_by(region.loop());
-  const bool steady =
-      !mentions_any(inner->operands[0], changed) && !mentions_any(inner->operands[1], changed);
-  return steady && analysis::independence(facts, *inner) <= analysis::Verdict::AtLaunch ? inner->id
-                                                                                        : kNoStmt;
-}
-
-void divide_loop(Region& region, StmtId id) {
-  const auto once = [&](const char* field) {
-    const VarId var = region.add_variable(field, kI64);
-    region.body.insert(region.body.begin(), set(var, task_field(field)));
-    return region.read(var);
-  };
-  const Expr first = once("inner_begin"), end = once("inner_end");
-  Stmt& loop = *find_loop(region.body, id);
-  const Expr begin = loop.operands[0];
-  loop.operands[1] = add(begin, binary(Op::Min, sub(loop.operands[1], begin), end));
-  loop.operands[0] = add(begin, first);
-}
-
-// Views of unknown layout are mostly in C order.
-std::map<VarId, int64_t> unit_strides(const Region& region) {
-  std::map<VarId, int64_t> strides;
-  for (const Array& array : region.arrays) {
-    const auto is_unit = [&](const Expr& stride) { return as_integer(stride) == array.itemsize; };
-    if (array.rank() > 0 && array.strides.back()->op == Op::Variable &&
-        std::ranges::none_of(array.strides, is_unit)) {
-      strides[array.strides.back()->id] = array.itemsize;
-    }
-  }
-  return strides;
-}
 
 // Sets how many vectors are in flight: enough to hide latency, and no more than fit in registers.
 void size_widening(Widening& widening, const Weight& weight, int instruction_set) {
@@ -119,16 +79,9 @@ class VariantMaker {
   std::vector<CpuVariant> make() {
     const Region& region = *facts_.region;
     if (facts_.finding.verdict == analysis::Verdict::Dependent) return {{bind_to_task(region)}};
-    Draft fast;
-    fast.region =
-        promote_elements(speculate(region, facts_, fast.assumptions), facts_, fast.assumptions);
-    fast.region =
-        inline_indexes(split_live_ranges(normalise_steps(simplify(std::move(fast.region)))));
-    shared_loop_ = divisible_loop(fast.region, facts_);
-    fast.region = bind_to_task(std::move(fast.region));
-    if (shared_loop_ != kNoStmt) divide_loop(fast.region, shared_loop_);
-
-    add_widened(fast);
+    Draft fast = best_draft(facts_);
+    shared_loop_ = fast.shared_loop;
+    add_widened(with_scratch_in_lanes(fast, facts_));
     fast.region = carry_stored_values(std::move(fast.region), facts_, fast.assumptions);
     add_scalar(fast);
     variants_.back().region = unroll_short_rows(std::move(variants_.back().region), outermost_);
@@ -140,12 +93,6 @@ class VariantMaker {
   }
 
  private:
-  Draft specialised(Draft draft, const std::map<VarId, int64_t>& strides) const {
-    draft.region = specialise(std::move(draft.region), strides);
-    draft.assumptions.equals.insert(strides.begin(), strides.end());
-    return draft;
-  }
-
   // Only the strides that make a difference are assumed.
   std::optional<Draft> with_needed_strides(const Draft& draft,
                                            std::map<VarId, int64_t> strides) const {

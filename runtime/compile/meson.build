@@ -1,6 +1,7 @@
 runtime_sources += files(
   'cpu_code.cpp',
   'cpu_cost.cpp',
+  'cpu_draft.cpp',
   'cpu_function.cpp',
   'cpu_lanes.cpp',
   'cpu_variants.cpp',

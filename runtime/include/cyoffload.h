@@ -38,7 +38,8 @@ typedef struct cyoffload_task {
 } cyoffload_task;
 
 /* The task's `locals[index]` needs `factor` bytes for each trip of that `for` statement, or for
-   each byte of that `allocate` statement. */
+   each byte of that `allocate` statement. With a negative `statement`, it is for each byte of
+   array `~statement`, up to the last that the launch touches. */
 typedef struct cyoffload_local {
   int32_t index, statement, factor;
 } cyoffload_local;

@@ -81,6 +81,7 @@ struct Array {
   int64_t itemsize = 0;  // View. For Local and Group, the size in bytes if it is a constant.
   std::vector<Expr> extents, strides;
   bool dead = false;
+  ArrayId stands_for = -1;  // Local: the host's scratch that it replaces. Only transforms set it.
 
   int rank() const { return static_cast<int>(extents.size()); }
   bool on_host() const { return storage == Storage::View || storage == Storage::Pointer; }

@@ -40,6 +40,11 @@ Wide most_trips(const Facts& facts, ir::StmtId id) {
   return about.reached ? std::clamp<Wide>(about.trips.high, 0, INT64_MAX) : 0;
 }
 
+Wide units_of(const cyoffload_local& local, const Facts& facts) {
+  if (local.statement >= 0) return most_trips(facts, local.statement);
+  return facts.arrays.at(~local.statement).touched.value().high + 1;
+}
+
 // It has no variant if this one may not run.
 CpuChoice try_variant(const cyoffload_variant& variant, const Facts& facts) {
   const bool widened = variant.widened_loop >= 0;
@@ -47,7 +52,7 @@ CpuChoice try_variant(const cyoffload_variant& variant, const Facts& facts) {
   if (!analysis::hold(analysis::parse_assumptions(variant.assumes), facts)) return {};
   CpuChoice choice{.variant = &variant};
   for (const cyoffload_local& local : std::span(variant.locals, variant.local_count)) {
-    const Wide bytes = most_trips(facts, local.statement) * local.factor;
+    const Wide bytes = units_of(local, facts) * local.factor;
     if (bytes > (widened ? kMostWidenedLocalBytes : kMostLocalBytes)) return {};
     choice.local_bytes.resize(std::max<size_t>(choice.local_bytes.size(), local.index + 1));
     choice.local_bytes[local.index] = std::max<int64_t>(choice.local_bytes[local.index], bytes);

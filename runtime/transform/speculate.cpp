@@ -14,10 +14,12 @@ using analysis::StmtFacts;
 
 namespace {
 
-void drop_decided(Region& region, const Facts& facts, Assumptions& assumptions) {
+void drop_decided(Region& region, const Facts& facts, Assumptions& assumptions,
+                  const std::set<StmtId>& kept) {
   const StmtId outermost = region.loop().id;
   replace_stmts(region.body, [&](Stmt stmt) -> Block {
-    if (stmt.id == kNoStmt || stmt.id == outermost) return {std::move(stmt)};
+    if (stmt.id == kNoStmt || stmt.id == outermost || kept.contains(stmt.id))
+      return {std::move(stmt)};
     const StmtFacts& about = facts.stmts[stmt.id];
     if (facts.at_launch && !about.reached) return {};
     if (stmt.kind != Kind::If) return {std::move(stmt)};
@@ -129,8 +131,9 @@ class IndexWidener {
 
 }  // namespace
 
-Region speculate(Region region, const Facts& facts, Assumptions& assumptions) {
-  drop_decided(region, facts, assumptions);
+Region speculate(Region region, const Facts& facts, Assumptions& assumptions,
+                 const std::set<StmtId>& kept_guards) {
+  drop_decided(region, facts, assumptions, kept_guards);
   IndexWidener(region, facts, assumptions).run();
   return simplify(std::move(region));
 }

@@ -123,3 +123,25 @@ def neighbour(scope, body):
     )
     inner = body(scope.plus(counters=(replace(centre, text=text),)))
     return statement(f"if {test}:\n    $0", inner, binds=[text], uses=[c])
+
+
+def bordered(scope, body):
+    """One arm of a stencil, brought back inside at the edges."""
+    centre, other = (
+        scope.pick(*scope.counters, *scope.counters[-1:] * 5),
+        scope.pick(*scope.counters),
+    )
+    counter = new_counter(scope, "g", centre.below, signed=True)
+    g, size = counter.text, centre.below
+    shift = scope.pick("- 1", "+ 1", "+ 2", "- d", "+ d", f"+ <long>{other.text} - 1")
+    clamp = f"if {g} < 0:\n    {g} = 0\nelif {g} >= {size}:\n    {g} = {size} - 1"
+    back = scope.pick(
+        clamp,
+        f"{g} = min(max({g}, 0), {size} - 1)",
+        f"{g} = ({g} + 8 * {size}) % {size}",
+        f"if {g} < 0:\n    {g} = -{g}\nif {g} >= {size}:\n    {g} = 2 * {size} - 2 - {g}\n{clamp}",
+        f"if {g} == -1:\n    {g} = {size} - 1\nif {g} == {size}:\n    {g} = 0\n{clamp}",
+    )
+    template = f"{g} = <long>{centre.text} {shift}\n{back}\n$0"
+    inner = body(scope.plus(counters=(counter,)))
+    return statement(template, inner, binds=[g], uses=[centre.text, other.text])

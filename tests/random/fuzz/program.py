@@ -24,7 +24,13 @@ _RECORD = """ctypedef struct {}:
     signed char after
 """
 SCALARS = (*SIZES, "d", "k", "x")  # Three sizes, a short distance, any integer, any float.
-_SHAPES = {statements.block: 8, statements.all_pairs: 1, statements.fold: 1, statements.totals: 2}
+_SHAPES = {
+    statements.block: 8,
+    statements.all_pairs: 1,
+    statements.fold: 1,
+    statements.totals: 2,
+    statements.border_filter: 0.8,
+}
 _PRANGES = {
     "for {} in prange({}, nogil=True):\n    $0": 16,
     "for {} in prange({}, nogil=True, schedule='dynamic', chunksize=3):\n    $0": 1,

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from functools import partial
 
 from . import loops, places, rows
 from .expressions import condition, expression, value_for, whole
@@ -166,13 +167,14 @@ def _compound(scope, budget):
         return scope.weighted(_LOOPS)(scope, lambda inner: block(inner, budget))
 
     def guard(scope, budget):
-        return scope.pick(loops.checked, loops.neighbour)(scope, lambda inner: block(inner, budget))
+        kind = scope.pick(loops.checked, loops.neighbour, loops.bordered)
+        return kind(scope, lambda inner: block(inner, budget))
 
     def row(scope, budget):
         return rows.any_row(scope, lambda inner: block(inner, budget))
 
     room = scope.loops < 3
-    weights = {_branch: 4, guard: 2, _call: 2, nest: 4 * room, fold: 3 * room}
+    weights = {_branch: 4, guard: 3, _call: 2, nest: 4 * room, fold: 3 * room}
     weights |= {row: 2.5 * room, _call_with_pointer: 0.5}
     return scope.weighted(weights)(scope, budget)
 
@@ -264,6 +266,30 @@ def all_pairs(scope, budget):
         return let(inner, pair, ctype, node("literal", "0"))
 
     return scope.pick(loops.rectangular, loops.rectangular, loops.triangular)(scope, columns)
+
+
+def border_filter(scope, budget):
+    """A light stencil along rows, which is where a loop's edges are split off."""
+    ctype = scope.ctype()
+    source = scope.array("input", ctype, 2)
+
+    def tap(name, inner):
+        indexes = [places.plain(inner.counters[0]), places.plain(inner.counters[-1])]
+        template = f"{name} = {name} {scope.pick('+', '-')} $0"
+        return statement(template, places.element(source, indexes), uses=[name])
+
+    def taps(inner, name):
+        def arm(within):
+            within = replace(within, counters=(*within.counters, inner.counters[-1]))
+            return loops.bordered(within, partial(tap, name))
+
+        arms = [
+            loops.over(inner, "3", arm) if inner.chance(0.4) else arm(inner)
+            for _ in range(1 + (budget > 2))
+        ]
+        return sequence(*arms, store(inner, name))
+
+    return loops.rectangular(scope, lambda inner: let(inner, taps, ctype, node("literal", "0")))
 
 
 def _call(scope, budget):
