@@ -264,3 +264,38 @@ def differing_bits(const uint64_t[::1] a, const uint64_t[::1] b, int[::1] out):
         bits = bits - ((bits >> 1) & 0x5555555555555555ULL)
         bits = (bits & 0x3333333333333333ULL) + ((bits >> 2) & 0x3333333333333333ULL)
         out[i] = (((bits + (bits >> 4)) & 0x0F0F0F0F0F0F0F0FULL) * 0x0101010101010101ULL) >> 56
+
+
+def borders(const double[:, :] a, int reach, double[:, :] out):
+    cdef int i, j, step, mirrored, width = a.shape[1]
+    cdef double total
+    for i in prange(a.shape[0], nogil=True):
+        for j in range(width):
+            total = a[i - 1, j - 1] - a[i, (j + 1) % width]
+            for step in range(-reach, reach + 1):
+                mirrored = j + step
+                if mirrored < 0:
+                    mirrored = -mirrored
+                total = total + a[i, min(mirrored, width - 1)]
+            out[i, j] = total
+
+
+def ring(const double[:] x, Py_ssize_t shift, double[:] out):
+    cdef Py_ssize_t i, n = x.shape[0]
+    for i in prange(n, nogil=True):
+        out[i] = x[(i + shift) % n] - x[i - 1 if i != 0 else n - 1]
+
+
+def warping(const double[:, :] series, const double[:] query, double[:] out):
+    cdef Py_ssize_t s, i, j, n = query.shape[0]
+    cdef double* row
+    with nogil, parallel():
+        row = <double*>malloc((n + 1) * sizeof(double))
+        for s in prange(series.shape[0]):
+            for j in range(n + 1):
+                row[j] = j
+            for i in range(series.shape[1]):
+                for j in range(n):
+                    row[j + 1] = fabs(series[s, i] - query[j]) + min(row[j + 1], row[j])
+            out[s] = row[n]
+        free(row)

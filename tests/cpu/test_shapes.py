@@ -169,3 +169,22 @@ def test_a_value_does_not_depend_on_its_position(pair):
 def test_libm_decides_integers_as_the_host_does(pair):
     powers = 3.0 ** np.arange(1, 34)
     pair.check("cpu", "digits", powers, np.zeros(powers.size, np.intc))
+
+
+@pytest.mark.parametrize("shape", TABLES)
+def test_indexes_that_bend_at_the_edges(pair, shape):
+    for a, out in zip(layouts(*shape), layouts(*shape), strict=True):
+        for reach in (0, 2, 40):
+            pair.check("cpu", "borders", a, reach, out)
+
+
+@pytest.mark.parametrize("n", LENGTHS)
+def test_a_ring_turns_by_any_amount(pair, n):
+    for shift in (1, -1, n // 3, 5 * n + 2, -(2**62), 2**63 - 1 - n // 2):
+        pair.check("cpu", "ring", normal(n), shift, normal(n))
+
+
+@pytest.mark.parametrize("shape", TABLES)
+def test_each_lane_has_its_own_scratch(pair, shape):
+    for length in (0, 1, 13):
+        pair.check("cpu", "warping", normal(shape), normal(length), normal(shape[0]))

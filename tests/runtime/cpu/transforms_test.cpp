@@ -10,7 +10,9 @@
 #include "transform/simd/checks.hpp"
 #include "transform/simd/extrema.hpp"
 #include "transform/simd/interchange.hpp"
+#include "transform/simd/interior.hpp"
 #include "transform/simd/jam.hpp"
+#include "transform/simd/lane_scratch.hpp"
 #include "transform/simd/live_ranges.hpp"
 #include "transform/simd/pack.hpp"
 #include "transform/simd/shapes.hpp"
@@ -99,6 +101,39 @@ TEST(UnrollShortRows, KeepsTheLoopForOtherLengths) {
   EXPECT_NE(text.find(two + " " + store("(i64 2)") + ")"), std::string::npos) << text;
   EXPECT_NE(text.find(rows + "(for j (i64 0) row (i64 1) " + store("j")), std::string::npos)
       << text;
+}
+
+// The region's inner loop, after copying `a[i, index]` to `out[i, j]` in it has been split.
+std::string interior_of(const std::string& index) {
+  const auto split = split_off_edges(region_with("(for j (i64 0) n (i64 1) (load x a (i " + index +
+                                                 ") (i64 0)) (store out (i j) (i64 0) x))"));
+  return split ? words(to_text(*split, {*find_loop(split->body, 1)})) : "";
+}
+
+TEST(SplitOffEdges, LeavesAnInteriorWithLinearIndexes) {
+  const auto loop_reading = [](const std::string& index) {
+    return "(for j first last (i64 1) (load x a (i " + index +
+           ") (i64 0)) (store out (i j) (i64 0) x)) ";
+  };
+  EXPECT_EQ(interior_of("(min (add j (i64 1)) (sub n (i64 1)))"), loop_reading("(add j (i64 1))"));
+  EXPECT_EQ(interior_of("(rem (add j (i64 1)) n)"), loop_reading("(add j (sub (i64 1) period))"));
+  EXPECT_EQ(interior_of("(rem j row)"), "");
+  EXPECT_EQ(interior_of("(add j (i64 1))"), "");
+}
+
+TEST(GiveIterationsScratch, TakesOnlyWhatNobodyReadsAfterwards) {
+  const auto localised = [](const std::string& flag) {
+    const Region region =
+        parse("(region 1 (var n i64 in) (var i i64) (var x f64) (array work pointer " + flag +
+              ") (array out view 8 (n) ((i64 8))) (for i (i64 0) n (i64 1) (store work () (i64 8) "
+              "(f64 1))"
+              "(load x work () (i64 8)) (store out (i) (i64 0) x)))");
+    analysis::Assumptions assumed;
+    const auto own = give_iterations_scratch(region, analysis::analyse(region), assumed);
+    return own && !own->arrays[own->loop().body[1].place.array].on_host() ? to_text(assumed) : "";
+  };
+  EXPECT_EQ(localised("dead"), "((scratch 0))");
+  EXPECT_EQ(localised(""), "");
 }
 
 TEST(SplitLiveRanges, SeparatesUnrelatedUses) {
