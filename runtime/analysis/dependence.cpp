@@ -120,9 +120,11 @@ bool store_the_same(const Facts& facts, const Access& a, const Access& b) {
   const Stmt& first = *a.stmt;
   const Stmt& second = *b.stmt;
   if (first.kind != Kind::Store || second.kind != Kind::Store) return false;
-  const bool whole_items = a.array() == b.array() && a.by_index && b.by_index &&
-                           facts.region->arrays[a.array()].itemsize == a.bytes();
-  return whole_items && first.operands[0]->op == Op::Constant &&
+  const Array& array = facts.region->arrays[a.array()];
+  const bool whole_items = array.storage == Storage::Pointer
+                               ? a.offset.is_constant() && a.offset == b.offset
+                               : a.by_index && b.by_index && array.itemsize == a.bytes();
+  return a.array() == b.array() && whole_items && first.operands[0]->op == Op::Constant &&
          same(first.operands[0], second.operands[0]);
 }
 

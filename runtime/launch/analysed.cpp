@@ -97,14 +97,14 @@ Analysed::Analysed(const cyoffload_region& module, Facts facts, const analysis::
   device_end_ = std::max<int64_t>(found.trips - keeps_scratch(found), 0);
 }
 
-std::shared_ptr<Analysed> Analysed::inspected() const {
+Analysed::Inspected Analysed::inspected() const {
   const auto lock = schedule::lock_books();
   return inspected_;
 }
 
-void Analysed::keep_inspected(std::shared_ptr<Analysed> analysed) {
+void Analysed::keep_inspected(Inspected inspected) {
   const auto lock = schedule::lock_books();
-  inspected_.swap(analysed);  // The old one is destroyed after the lock is released.
+  std::swap(inspected_, inspected);  // The old one is destroyed after the lock is released.
 }
 
 bool Analysed::has_no_effect() const {

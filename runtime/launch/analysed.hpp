@@ -30,9 +30,14 @@ class Analysed {
   // How the original loop gives the right answer: CYOFFLOAD_STOCK if OpenMP does too.
   int32_t safe_way() const { return safe_way_; }
 
-  // The latest analysis of the same arguments with what an inspector observed, or null.
-  std::shared_ptr<Analysed> inspected() const;
-  void keep_inspected(std::shared_ptr<Analysed> analysed);
+  // The latest analysis of the same arguments with what an inspector observed.
+  struct Inspected {
+    std::shared_ptr<Analysed> analysed;  // Null if there is none.
+    std::vector<int64_t> numbers;        // That the inspector was given.
+  };
+  Inspected inspected() const;
+  void keep_inspected(Inspected inspected);
+  int64_t count_launch() { return ++launches_; }  // Of those that ask.
 
   // The rest is only for facts that found the iterations independent, or a pivot.
   const CpuPlan& cpu_plan() const { return cpu_plan_; }
@@ -61,7 +66,8 @@ class Analysed {
   schedule::Demand demand_;
   int32_t safe_way_ = CYOFFLOAD_SERIAL;
   std::atomic<int> needs_bounds_ = -1;  // Until it is asked for.
-  std::shared_ptr<Analysed> inspected_;
+  Inspected inspected_;
+  std::atomic<int64_t> launches_ = 0;
   int64_t device_end_ = 0;
   bool may_fail_ = false;
   std::map<std::pair<DeviceRunner*, Lodging>, std::unique_ptr<DeviceLaunch>> on_devices_;

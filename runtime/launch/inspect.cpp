@@ -170,6 +170,7 @@ Companion::Companion(const cyoffload_region& module, const ir::Region& parent)
   for (const ir::Array& array : region.arrays) {
     const int id = index_of(parent.arrays, array.name);
     if (array.on_host()) parent_slots_.push_back(id < 0 ? -1 : slots.of_array[id]);
+    reads_data |= array.on_host() && id >= 0;
   }
 }
 
@@ -178,6 +179,14 @@ std::vector<ir::Value> Companion::arguments(const ir::Value* of_parent) const {
   values.reserve(parent_slots_.size());
   for (const int slot : parent_slots_) values.push_back(slot < 0 ? ir::Value{} : of_parent[slot]);
   return values;
+}
+
+std::vector<int64_t> Companion::numbers(const ir::Value* of_parent) const {
+  std::vector<int64_t> bits(std::ranges::count(region.variables, true, &ir::Variable::in));
+  for (size_t k = 0; k < bits.size(); ++k) {
+    if (parent_slots_[k] >= 0) bits[k] = std::bit_cast<int64_t>(of_parent[parent_slots_[k]]);
+  }
+  return bits;
 }
 
 bool can_inspect(const Facts& facts) {

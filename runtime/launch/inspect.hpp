@@ -16,6 +16,8 @@ class Companion {
 
   // Slots that the parent does not have are 0.
   std::vector<ir::Value> arguments(const ir::Value* of_parent) const;
+  // The bits of those that are variables.
+  std::vector<int64_t> numbers(const ir::Value* of_parent) const;
 
   // Whole iterations, with the version of its code that assumes nothing.
   void run_plainly(cyoffload_task& task) const {
@@ -26,6 +28,7 @@ class Companion {
   const cyoffload_region& module;
   const ir::Region region;
   const analysis::Work work;
+  bool reads_data = false;  // It loads from one of the parent's arrays.
 
  private:
   std::vector<int> parent_slots_;

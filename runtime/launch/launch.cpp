@@ -169,13 +169,21 @@ class Launch {
       precedent_.may_set = true;
       return run_as_analysed();
     }
-    if (!(report_.pinned ? undecided || device_ : inspection_pays())) {
+    const Companion& inspector = *loaded_.inspector();
+    if (auto known = loaded_.inspected_before(*analysed_, call_.arguments)) {
+      analysed_ = std::move(known);
+      return run_as_analysed();
+    }
+    // What reads no data is inspected only once, so it pays as soon as the launch is repeated.
+    const bool repeats =
+        undecided && !inspector.reads_data && analysed_->count_launch() > 1 && !brief();
+    if (!(report_.pinned ? undecided || device_ : repeats || inspection_pays())) {
       precedent_.may_set = !undecided;
       if (!undecided) return run_as_analysed();
       return leave_to_stock(CYOFFLOAD_SERIAL, "testing its data for dependences would not pay.");
     }
-    const auto observed = inspect(*loaded_.inspector(), analysed_->facts(), call_, runtime_.pool,
-                                  analysed_->demand().cycles);
+    const auto observed =
+        inspect(inspector, analysed_->facts(), call_, runtime_.pool, analysed_->demand().cycles);
     if (observed) analysed_ = loaded_.analyse_again(*analysed_, call_.arguments, *observed);
     return run_as_analysed();
   }

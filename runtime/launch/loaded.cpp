@@ -108,14 +108,22 @@ std::shared_ptr<Analysed> Loaded::analyse(const ir::Value* arguments) {
 
 std::shared_ptr<Analysed> Loaded::analyse_again(Analysed& first, const ir::Value* arguments,
                                                 const analysis::Observed& observed) {
-  std::shared_ptr<Analysed> again = first.inspected();
-  if (again && again->facts().observed == observed && still_hold(again->facts(), arguments)) {
-    return again;
+  std::shared_ptr<Analysed> again = first.inspected().analysed;
+  if (!again || again->facts().observed != observed || !still_hold(again->facts(), arguments)) {
+    again = std::make_shared<Analysed>(module_, analysis::analyse(region_, arguments, observed),
+                                       work_, instruction_set_);
   }
-  again = std::make_shared<Analysed>(module_, analysis::analyse(region_, arguments, observed),
-                                     work_, instruction_set_);
-  first.keep_inspected(again);
+  first.keep_inspected({again, inspector_->numbers(arguments)});
   return again;
+}
+
+std::shared_ptr<Analysed> Loaded::inspected_before(const Analysed& first,
+                                                   const ir::Value* arguments) const {
+  if (inspector_->reads_data) return nullptr;
+  const auto [again, numbers] = first.inspected();
+  const bool holds =
+      again && numbers == inspector_->numbers(arguments) && still_hold(again->facts(), arguments);
+  return holds ? again : nullptr;
 }
 
 void Loaded::raise_tiny_cycles(double cycles) {

@@ -44,6 +44,9 @@ class Loaded {
   // Such facts depend on data, so they never count as recent.
   std::shared_ptr<Analysed> analyse_again(Analysed& first, const ir::Value* arguments,
                                           const analysis::Observed& observed);
+  // What that gave for the same numbers, if the inspector reads no data. Else null.
+  std::shared_ptr<Analysed> inspected_before(const Analysed& first,
+                                             const ir::Value* arguments) const;
 
   // Whether an unpinned launch of this much work runs the original loop, on one thread.
   bool too_short(double cycles) const { return !work_.depends_on_data && cycles < tiny_cycles_; }

@@ -204,6 +204,8 @@ def _floored(frame: Frame, operator: str, a: Scalar, b: Scalar) -> Scalar:
     if is_float(a.type):
         rest = keep(call("fmod", a, b))
         return rest + cast(a.type, rest.ne(0) & ((rest < 0) ^ (b < 0))) * b
+    if operator == "%" and b.value is None:
+        return apply("rem", _with_sign_of(frame, a, b), b)
     rest = keep(apply("rem", a, b))
     result = frame.builder.copy("floored", rest if operator == "%" else a / b)
     differ = rest < 0 if b.value is not None and b.value > 0 else rest.ne(0) & ((rest ^ b) < 0)
@@ -215,6 +217,18 @@ def _floored(frame: Frame, operator: str, a: Scalar, b: Scalar) -> Scalar:
         ),
     )
     return result
+
+
+def _with_sign_of(frame: Frame, a: Scalar, b: Scalar) -> Scalar:
+    """A dividend for which C's `%` is Python's, such that a launch can see the result's range."""
+    dividend = frame.builder.copy("dividend", a)
+
+    def correct() -> None:
+        rest = frame.builder.keep(apply("rem", a, b))
+        frame.builder.set(dividend, select(select(b < 0, rest > 0, rest < 0), rest + b, rest))
+
+    frame.builder.guard((a < 0) | (b < 0), correct)
+    return dividend
 
 
 @expression("PowNode")
