@@ -89,8 +89,7 @@ class Verifier {
 }  // namespace
 
 void verify(const Region& region) {
-  require(region.statement_count <= kMaxStatements,
-          "it has more than 20,000 statements");
+  require(region.statement_count <= kMaxStatements, "it has more than 20,000 statements");
   require(region.body.size() == 1 && region.loop().kind == Kind::For, "it is not one loop");
   Verifier verifier(region);
   const std::vector<Expr>& bounds = region.loop().operands;
