@@ -14,6 +14,7 @@ namespace {
 
 constexpr int64_t kFewestTeamTrips = 9;  // A shorter loop is unrolled.
 constexpr size_t kMostHanded = 6;
+constexpr int kMostLoops = 64;  // Splitting each one looks at the whole region.
 
 void find_in(DeviceRegion& device, const Block& block, std::map<StmtId, Split>& found) {
   for (const Stmt& stmt : block) {
@@ -35,7 +36,9 @@ void find_in(DeviceRegion& device, const Block& block, std::map<StmtId, Split>& 
 
 std::map<StmtId, Split> find_team_loops(DeviceRegion& device, const Block& row) {
   std::map<StmtId, Split> found;
-  find_in(device, row, found);
+  int loops = 0;
+  for_each_stmt(row, [&](const Stmt& stmt) { loops += stmt.is_loop(); });
+  if (loops <= kMostLoops) find_in(device, row, found);
   return found;
 }
 

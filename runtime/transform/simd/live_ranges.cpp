@@ -18,6 +18,10 @@ class RangeSplitter {
     for (VarId id = 0; id < std::ssize(region.variables); ++id) {
       if (region.variables[id].in) kept_.insert(id);
     }
+    for_each_stmt(region.body, [this](const Stmt& stmt) {
+      if (stmt.assigns() && !kept_.contains(stmt.var)) sole_[stmt.var].insert(&stmt);
+    });
+    std::erase_if(sole_, [](const auto& entry) { return entry.second.size() > 1; });
   }
 
   void run() {
@@ -64,8 +68,11 @@ class RangeSplitter {
 
   void walk(const Block& block, Reaching& reaching) {
     for (const Stmt& stmt : block) {
-      for_each_read(stmt, [&](VarId id) { read(stmt, id, reaching[id]); });
-      if (stmt.assigns() && !kept_.contains(stmt.var)) reaching[stmt.var] = {&stmt};
+      for_each_read(stmt, [&](VarId id) {
+        if (!kept_.contains(id)) read(stmt, id, (sole_.contains(id) ? sole_ : reaching)[id]);
+      });
+      if (stmt.assigns() && !kept_.contains(stmt.var) && !sole_.contains(stmt.var))
+        reaching[stmt.var] = {&stmt};
       if (stmt.kind == Kind::If) {
         Reaching taken = reaching;
         walk(stmt.body, taken);
@@ -98,6 +105,7 @@ class RangeSplitter {
 
   Region& region_;
   std::set<VarId> kept_;
+  Reaching sole_;  // Most variables are assigned once. Each branch would have to copy them all.
   std::map<const Stmt*, const Stmt*> joined_;
   std::map<const Stmt*, std::map<VarId, const Stmt*>> seen_by_;
   std::map<const Stmt*, VarId> names_;
