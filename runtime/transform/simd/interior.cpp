@@ -107,7 +107,11 @@ class Splitter {
 
   // A guard, so that it counts for nothing when the interior's lanes are chosen.
   Stmt edge(const Expr& begin, const Expr& end) {
-    Block copy = duplicate(region_, {loop_});
+    std::map<VarId, VarId> counters;
+    for_each_stmt({loop_}, [&](const Stmt& stmt) {
+      if (stmt.kind == Kind::For) counters[stmt.var] = region_.add_variable("edge", kI64);
+    });
+    Block copy = duplicate(region_, {loop_}, counters);
     edit_stmts(copy, [](Stmt& stmt) { stmt.id = stmt.is_loop() ? kNoStmt : stmt.id; });
     copy[0].operands = {begin, end, integer(1)};
     return guard(less(begin, end), std::move(copy));
