@@ -30,7 +30,11 @@ def parse_options():
     add("--regions", type=int, default=100, help="in one module")
     add("--modules", type=int, help="no more than this many are started")
     add("--device-calls", type=int, default=1, help="of each region, up to 4")
-    add("--unoptimised", action="store_true", help="compile C at -O0, which halves the time")
+    add(
+        "--unoptimised",
+        action="store_true",
+        help="switch off the C compiler's and PoCL's optimisers",
+    )
     add("--shrink-seconds", type=float, default=90, help="for each failure; 0 shrinks none")
     add("--most-shrunk", type=int, default=8, help="later failures are only named")
     add("--stop-at-failure", action="store_true", help="start no module after one")

@@ -22,11 +22,17 @@ from .program import Program, functions_at, module_source
 INSTRUCTION_SETS = ("baseline", "avx2", "avx512")
 _MEMORIES = ("", "", "", "256K")  # With so little, a device takes most launches in pieces.
 
+_QUICK_POCL = {
+    "POCL_EXTRA_BUILD_FLAGS": "-cl-opt-disable",
+    "POCL_WORK_GROUP_METHOD": "loops",
+    "POCL_WORK_GROUP_SPECIALIZATION": "0",
+}
+
 
 @dataclass(frozen=True)
 class Build:
     openmp: bool = False  # For cyoffload's module.
-    optimise: bool = True  # Else the C compiler takes a quarter of the time.
+    optimise: bool = True  # Else the C compiler and PoCL take under half of the time.
 
 
 @dataclass(frozen=True)
@@ -129,6 +135,8 @@ class Batch:
             "MALLOC_TOP_PAD_": str(1 << 28),  # Fresh pages for each call would cost more than it.
             "OPENBLAS_NUM_THREADS": "1",
         }
+        if not self._build.optimise:
+            environment |= _QUICK_POCL
         task = pickle.dumps((self._libraries, "cpu" if on_cpu else target, calls, enough))
         command = [sys.executable, "-m", "fuzz.worker"]
         done = subprocess.run(command, input=task, capture_output=True, env=environment)
