@@ -49,13 +49,15 @@ bool mark_accumulated(Facts& facts, ArrayId array) {
   return true;
 }
 
-bool has_place_from_data(const Facts& facts, const Access& access) {
-  const auto picked = [&](const Affine& form) { return from_data(form, facts.symbols); };
-  return picked(access.offset) || std::ranges::any_of(access.indexes, picked);
+// Whether there are more iterations than elements for them to update.
+bool is_crowded(const Facts& facts, const Access& access) {
+  const std::optional<Range>& touched = facts.arrays[access.array()].touched;
+  return facts.at_launch && touched &&
+         Wide{facts.trips} * access.bytes() > touched->high - touched->low + 1;
 }
 
 // Whether private copies would round an element otherwise, even if just one iteration updates it:
-// an inner loop sums floats into it, or a place that no data picks gets a double added to a float.
+// an inner loop sums floats into it, or a float is updated by a double.
 bool copies_would_round(const Facts& facts, ArrayId array) {
   // Vouching for a file must not cost one of its loops an update.
   if (facts.region->fastmath || facts.region->independent) return false;
@@ -66,7 +68,7 @@ bool copies_would_round(const Facts& facts, ArrayId array) {
     const StmtFacts& about = facts.stmts[stmt.id];
     const bool narrows = stmt.kind == Kind::Update && stmt.operands[0]->type != stmt.element;
     return (innermost > 1 && (about.varies & innermost) == 0) ||
-           (narrows && !has_place_from_data(facts, access));
+           (narrows && !is_crowded(facts, access));
   });
 }
 

@@ -58,9 +58,12 @@ class Estimator {
 
   double cycles(const Block& block) {
     double total = 0;
-    for (const Stmt& stmt : block) {
-      const bool serial = lanes_ != nullptr && lanes_->is_serial(stmt);
-      total += serial ? serially(stmt) : cycles(stmt);
+    const auto is_serial = [&](size_t k) {
+      return k < block.size() && lanes_ != nullptr && lanes_->is_serial(block[k]);
+    };
+    for (size_t k = 0; k < block.size(); ++k) {
+      const bool alone = !is_serial(k - 1) && !is_serial(k + 1);
+      total += is_serial(k) ? serially(block[k], alone) : cycles(block[k]);
     }
     return total;
   }
@@ -68,11 +71,12 @@ class Estimator {
  private:
   double scale() const { return narrow_ ? 0.5 : 1; }
 
-  double serially(const Stmt& stmt) {
+  // Only a statement that stands alone is skipped when no lane would change anything.
+  double serially(const Stmt& stmt, bool alone) {
     const Shapes* lanes = std::exchange(lanes_, nullptr);
-    const bool seldom = stmt.kind == Kind::If
-                            ? stmt.otherwise.empty() && !transform::has_loop(stmt.body)
-                            : stmt.kind == Kind::Set && transform::keeps_extremum(stmt);
+    const bool seldom = alone && (stmt.kind == Kind::If
+                                      ? stmt.otherwise.empty() && !transform::has_loop(stmt.body)
+                                      : stmt.kind == Kind::Set && transform::keeps_extremum(stmt));
     double own = seldom ? 0.3 * cycles(stmt) : 1 + cycles(stmt);
     lanes_ = lanes;
     if (stmt.kind == Kind::Set && !seldom) {

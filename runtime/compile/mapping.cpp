@@ -37,14 +37,17 @@ constexpr double kLargestJammed = 600;
 int best_copies(const DeviceRegion& device) {
   const std::vector<const ir::Stmt*> nest = transform::parallel_nest(device);
   double threads = 1;
-  for (const ir::Stmt* loop : nest)
-    threads *= static_cast<double>(transform::expected_trips(device.facts, loop->id));
+  double size = transform::size_of(nest.back()->body);
+  for (const ir::Stmt* loop : nest) {
+    const auto trips = static_cast<double>(transform::expected_trips(device.facts, loop->id));
+    if (transform::stays_in_a_thread(trips, threads)) size *= trips;
+    threads *= trips;
+  }
   const bool diverges = any_stmt(nest.back()->body, [&](const ir::Stmt& stmt) {
     return stmt.kind == ir::Kind::Loop ||
            (stmt.kind == ir::Kind::For && device.facts.stmts[stmt.id].from_data);
   });
-  const bool light = transform::size_of(nest.back()->body) <= kLightBody;
-  return light && !diverges && threads >= 8 * transform::kEnoughThreads ? 4 : 1;
+  return size <= kLightBody && !diverges && threads >= 8 * transform::kEnoughThreads ? 4 : 1;
 }
 
 bool allows_copies(const DeviceRegion& device, int copies) {

@@ -69,8 +69,9 @@ std::optional<TileBox> box_of(const Access& access, const DeviceRegion& device) 
   }
   const Wide step =
       analysis::absolute(access.address.factor_of(facts.stmts[device.grid[0].loop].counter));
-  // The cache gathers the members of an item for loads, but not for stores.
-  box.scattered = box.written ? step >= 3 * Wide{access.bytes()} : step > 128;
+  // The cache gathers the members of an item for loads, but not for stores, and slowly each time.
+  const bool rereads = step >= 32 && box.uses * access.bytes() >= 2 * static_cast<double>(step);
+  box.scattered = box.written ? step >= 3 * Wide{access.bytes()} : step > 128 || rereads;
   if (std::ranges::count(box.sides, 0, &TileBox::Side::grid_axis) == 0) return std::nullopt;
   return box;
 }

@@ -54,8 +54,7 @@ void choose_grid(DeviceRegion& device) {
   double threads = 1;
   for (const Stmt* loop : parallel_nest(device)) {
     const int64_t trips = expected_trips(device.facts, loop->id);
-    // A short inner loop is better unrolled in a thread, once there are enough threads.
-    if (!axes.empty() && (trips == 1 || (trips < kWarp / 2 && threads >= kEnoughThreads))) continue;
+    if (!axes.empty() && stays_in_a_thread(static_cast<double>(trips), threads)) continue;
     axes.push_back({.loop = loop->id, .trips = trips});
     threads *= static_cast<double>(trips);
   }

@@ -8,6 +8,11 @@ namespace cyoffload::transform {
 inline constexpr int64_t kEnoughThreads = 1 << 17;  // To fill a large card.
 inline constexpr int64_t kWarp = 32;
 
+// A short inner loop is better unrolled in a thread, once the loops around it give enough threads.
+inline bool stays_in_a_thread(double trips, double threads) {
+  return trips == 1 || (2 * trips < kWarp && threads >= kEnoughThreads);
+}
+
 // For bounds that come from data, as in sparse rows, an even share of the array that the loop
 // walks through.
 int64_t expected_trips(const analysis::Facts& facts, ir::StmtId loop);

@@ -8,7 +8,7 @@ import itertools
 import os
 import sys
 import time
-from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
+from concurrent.futures import FIRST_COMPLETED, ProcessPoolExecutor, wait
 from pathlib import Path
 
 sys.path.append(str(Path(__file__).parents[1]))  # For the oracle.
@@ -43,31 +43,46 @@ def parse_options():
     return parser.parse_args()
 
 
+def play_module(seeds, *settings):
+    try:
+        return play(seeds, *settings)
+    except BuildError as error:
+        print(f"FAILED to build regions {seeds[0]} to {seeds[-1]}:\n{error}", flush=True)
+        return Tally(broken_builds=1)
+
+
+def show(failure, seconds, build):
+    print(f"\n{shrink(failure, seconds, build) if seconds else failure}", flush=True)
+
+
 class Campaign:
     def __init__(self, options):
         self.options = options
         self.targets = targets_for(options.devices or [d.name for d in cyoffload.devices()])
         self.build = Build(options.openmp, not options.unoptimised)
         self.tally = Tally()
-        self.broken_builds = 0
         self.start = time.monotonic()
 
     def run(self):
         modules = itertools.islice(self._modules(), self.options.modules)
-        with ThreadPoolExecutor(self.options.jobs) as pool:
+        playing = self.targets, self.build, self.options.device_calls
+        showing = self.options.shrink_seconds, self.build
+        with ProcessPoolExecutor(self.options.jobs) as pool:
             running = set()
             while True:
                 room = max(self.options.jobs - len(running), 0)
-                running |= {pool.submit(self._play, s) for s in itertools.islice(modules, room)}
+                running |= {
+                    pool.submit(play_module, s, *playing) for s in itertools.islice(modules, room)
+                }
                 if not running:
                     break
                 done, running = wait(running, return_when=FIRST_COMPLETED)
                 for tally in filter(None, (future.result() for future in done)):
-                    running |= {pool.submit(self._show, f) for f in self._record(tally)}
+                    running |= {pool.submit(show, f, *showing) for f in self._record(tally)}
         for target in self.targets[-2:]:
             for reason, count in self.tally.misses[target].most_common(8):
                 print(f"{count:6} not on {target}: {reason}")
-        return bool(self.tally.failures or self.broken_builds)
+        return bool(self.tally.failures or self.tally.broken_builds)
 
     def _modules(self):
         options = self.options
@@ -80,14 +95,6 @@ class Campaign:
                 return
             yield list(itertools.islice(names, options.regions))
 
-    def _play(self, seeds):
-        try:
-            return play(seeds, self.targets, self.build, self.options.device_calls)
-        except BuildError as error:
-            self.broken_builds += 1
-            print(f"FAILED to build regions {seeds[0]} to {seeds[-1]}:\n{error}", flush=True)
-            return None
-
     def _record(self, tally):
         """Returns the failures to show."""
         room = max(self.options.most_shrunk - len(self.tally.failures), 0)
@@ -96,11 +103,6 @@ class Campaign:
             print(f"FAILED {failure.call.seed} on {failure.target}: {failure.difference}")
         print(f"[{time.monotonic() - self.start:4.0f} s] {self.tally}", flush=True)
         return tally.failures[:room]
-
-    def _show(self, failure):
-        if self.options.shrink_seconds:
-            failure = shrink(failure, self.options.shrink_seconds, self.build)
-        print(f"\n{failure}", flush=True)
 
 
 if __name__ == "__main__":

@@ -30,6 +30,8 @@ class Fault:
 
 # fmt: off
 FAULTS = [
+    Fault("The search for a `return` skips inner loops", "avx2",
+          "launch/inspect.hpp", "INT64_MAX", "0"),
     Fault("A copy of a variable outlives a change of its source", "baseline",
           "transform/simplify.cpp", "versions_[copy.value->id] == copy.version", "true"),
     Fault("An index is widened although it wraps", "opencl",
@@ -46,8 +48,6 @@ FAULTS = [
           "transform/accumulate.cpp", "stmt.op == Op::Sub", "false"),
     Fault("A kernel does not mark what it writes", "opencl",
           "transform/buffers.cpp", "facts_.arrays[id].sharing != Sharing::Accumulated", "false"),
-    Fault("The search for a `return` skips inner loops", "avx2",
-          "launch/inspect.hpp", "INT64_MAX", "0"),
 ]
 # fmt: on
 

@@ -293,3 +293,10 @@ def mark_while_summing(int[:] x, double[:, :] out):
                 out[i, x[i]] = 2.5
             total = max(total, total + x[i])
         x[i] *= total
+
+
+def scale_rows(const long[:] starts, float[:] values):
+    cdef Py_ssize_t i, k
+    for i in prange(starts.shape[0] - 1, nogil=True):
+        for k in range(starts[i], starts[i + 1]):
+            values[k] *= 1.0 / (i + 3)

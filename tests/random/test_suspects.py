@@ -44,6 +44,7 @@ CASES = [
     ("two_pivots", IN_ORDER, table),
     ("narrowed_around", THERE, digits.astype("f") / 7, ones(COUNT + 1, dtype="f") / 3),
     ("mark_while_summing", THERE, repeating.astype("i4")[:300] % 4, ones(300, 4)),
+    ("scale_rows", THERE, 8 * np.arange(len(table) + 1), table.ravel().astype("f")),
     ("mark", THERE, repeating, 2 * ones(dtype="u1")),
     ("mark_neighbours", THERE, digits, 2 * ones(COUNT + 2, dtype="i4")),
     ("clear_overlapping", THERE, ones(2 * COUNT + 5, dtype="i4"), COUNT),

@@ -110,11 +110,11 @@ def _region(scope, function="prange", returns=False):
     counter, arguments = loops.counted(scope, "i" if function == "prange" else "j", "n")
     if scope.chance(0.3):
         scope.names.results[counter.text] = "77"
-    leaves = f"if {counter.text} % 16 == 13:\n        return {counter.text}"
+    leaves = f"if ({counter.text} & 15) == 13:\n        return {counter.text}"
     scope = scope.plus(counters=(counter,), loops=1, exits=("continue", *[leaves] * 6 * returns))
     form = scope.weighted(_PRANGES) if function == "prange" else "for {} in range({}):\n    $0"
     template = form.format(counter.text, arguments)
-    body = _body(scope)
+    body = sequence() if returns and scope.chance(0.3) else _body(scope)
     if returns and "return i" not in str(body):
         search = loops.rectangular(scope, statements.exit_on_condition)
         body = sequence(*scope.random.sample([search, body], 2))

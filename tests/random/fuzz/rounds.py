@@ -16,15 +16,17 @@ _CALLS = 4  # Of each program, on each target.
 class Tally:
     programs: int = 0
     rejected: int = 0  # By stock Cython.
+    broken_builds: int = 0  # Modules that only stock Cython can build.
     launches: Counter = field(default_factory=Counter)  # By target.
     offloaded: Counter = field(default_factory=Counter)  # Programs with a call wholly on it.
-    misses: defaultdict = field(default_factory=lambda: defaultdict(Counter))
+    misses: defaultdict = field(default_factory=partial(defaultdict, Counter))
     kernels: Counter = field(default_factory=Counter)
     failures: list = field(default_factory=list)  # The first of each program.
 
     def add(self, other):
         self.programs += other.programs
         self.rejected += other.rejected
+        self.broken_builds += other.broken_builds
         self.launches += other.launches
         self.offloaded += other.offloaded
         self.kernels += other.kernels
