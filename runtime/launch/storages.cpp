@@ -9,7 +9,8 @@
 namespace cyoffload::launch {
 namespace {
 
-constexpr size_t kMostPristine = 32;
+constexpr size_t kMostSpares = 32;
+constexpr int64_t kMostTouchedBytes = 64 << 20;  // Of the spares. It is what malloc would keep.
 
 // `fork` waits for the list's lock, which is held only for moments. It cannot wait for the other,
 // as a driver may fork while we wait for it; but a child has no device for that one to guard.
@@ -60,14 +61,16 @@ void Storages::note_use_of(Member& member) {
 memory::Pages Storages::take_pages(int64_t bytes, bool zeroed) {
   watch_forks();
   std::unique_lock lock(list_mutex);
-  const auto found = std::ranges::find(pristine_, bytes, &memory::Pages::bytes);
-  if (found == pristine_.end()) {
-    pristine_.reserve(kMostPristine);
+  const auto found = std::ranges::find_if(spares_, [&](const memory::Pages& spare) {
+    return spare.bytes() == bytes && (spare.pristine() || !zeroed);
+  });
+  if (found == spares_.end()) {
+    spares_.reserve(kMostSpares);
     lock.unlock();
     return {bytes, zeroed};
   }
   memory::Pages pages = std::move(*found);
-  pristine_.erase(found);
+  spares_.erase(found);
   return pages;
 }
 
@@ -81,9 +84,15 @@ void Storages::remove(memory::Pages pages) noexcept {
   const std::lock_guard lock(list_mutex);
   by_address_.erase(pages.data());
   count_ = by_address_.size();
-  if (!pages.pristine()) return;
-  if (pristine_.size() == kMostPristine) pristine_.erase(pristine_.begin());
-  pristine_.push_back(std::move(pages));
+  const auto touched = [](const memory::Pages& each) { return each.pristine() ? 0 : each.bytes(); };
+  if (!pages.mapped() || touched(pages) > kMostTouchedBytes) return;
+  int64_t held = touched(pages);
+  for (const memory::Pages& spare : spares_) held += touched(spare);
+  while (spares_.size() == kMostSpares || held > kMostTouchedBytes) {
+    held -= touched(spares_.front());
+    spares_.erase(spares_.begin());
+  }
+  spares_.push_back(std::move(pages));
 }
 
 }  // namespace cyoffload::launch

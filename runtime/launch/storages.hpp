@@ -39,7 +39,7 @@ class Storages {
   std::map<const char*, Storage*, std::greater<>> by_address_;
   std::atomic<size_t> count_ = 0;
   std::vector<Member*> devices_;
-  std::vector<memory::Pages> pristine_;  // Mapping them takes longer than a launch.
+  std::vector<memory::Pages> spares_;  // Mapping them, and faulting them in, outlasts a launch.
 };
 
 }  // namespace cyoffload::launch

@@ -13,6 +13,7 @@ class Pages {
 
   char* data() const;
   int64_t bytes() const { return bytes_; }
+  bool mapped() const { return block_.get_deleter().mapped > 0; }
 
   // Whether it is a mapping that nothing has touched, and so is all zeros and free to keep.
   bool pristine() const { return pristine_; }

@@ -271,3 +271,11 @@ def test_a_full_device_leaves_results_on_the_host(accelerator):
 def test_importing_does_not_load_numpy():
     code = "import sys, cyoffload; cyoffload.Array; assert 'numpy' not in sys.modules"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_zeros_do_not_show_what_a_freed_array_held():
+    count = 1 << 20
+    for _ in range(3):
+        used = cyoffload.asarray(np.ones(count), "cpu") + 1
+        del used
+        assert not np.asarray(cyoffload.zeros(count, float, "cpu")).any()
