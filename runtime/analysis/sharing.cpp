@@ -49,26 +49,30 @@ bool mark_accumulated(Facts& facts, ArrayId array) {
   return true;
 }
 
-// Whether there are more iterations than elements for them to update.
-bool is_crowded(const Facts& facts, const Access& access) {
-  const std::optional<Range>& touched = facts.arrays[access.array()].touched;
-  return facts.at_launch && touched &&
-         Wide{facts.trips} * access.bytes() > touched->high - touched->low + 1;
-}
-
-// Whether private copies would round an element otherwise, even if just one iteration updates it:
-// an inner loop sums floats into it, or a float is updated by a double.
+// Whether private copies would round a float otherwise, even if just one iteration updates it:
+// because that does so several times, or by a double.
 bool copies_would_round(const Facts& facts, ArrayId array) {
   // Vouching for a file must not cost one of its loops an update.
   if (facts.region->fastmath || facts.region->independent) return false;
-  return std::ranges::any_of(facts.accesses, [&](const Access& access) {
-    const uint32_t innermost = 1U << (access.loops.size() - 1);
-    const Stmt& stmt = *access.stmt;
-    if (access.array() != array || !stmt.element.is_float()) return false;
-    const StmtFacts& about = facts.stmts[stmt.id];
-    const bool narrows = stmt.kind == Kind::Update && stmt.operands[0]->type != stmt.element;
-    return (innermost > 1 && (about.varies & innermost) == 0) ||
-           (narrows && !is_crowded(facts, access));
+  std::vector<const Access*> updates;
+  for (const Access& access : facts.accesses) {
+    if (access.array() != array) continue;
+    if (access.stmt->kind != Kind::Update || !access.stmt->element.is_float()) return false;
+    updates.push_back(&access);
+  }
+  // With more updates than elements, iterations are bound to share some.
+  const std::optional<Range>& touched = facts.arrays[array].touched;
+  const bool crowded = facts.at_launch && touched &&
+                       Wide{facts.trips} * std::ssize(updates) * updates[0]->bytes() >
+                           touched->high - touched->low + 1;
+  return std::ranges::any_of(updates, [&](const Access* update) {
+    const uint32_t innermost = 1U << (update->loops.size() - 1);
+    const auto repeats = [&](const Access* other) {
+      return other < update && other->offset == update->offset && other->indexes == update->indexes;
+    };
+    return (innermost > 1 && (facts.stmts[update->stmt->id].varies & innermost) == 0) ||
+           (!crowded && update->stmt->operands[0]->type != update->stmt->element) ||
+           std::ranges::any_of(updates, repeats);
   });
 }
 

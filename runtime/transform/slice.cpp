@@ -31,13 +31,15 @@ Block without_effect(Stmt stmt, const std::set<ArrayId>& watched) {
   return result;
 }
 
-// A check is worth keeping only if it protects something that is kept for another reason.
-void drop_idle_checks(Region& region) {
-  Region bare = region;
-  replace_stmts(bare.body,
-                [](Stmt stmt) { return only_fails(stmt) ? Block{} : Block{std::move(stmt)}; });
-  bare = simplify(std::move(bare));
-  const std::set<VarId> needed = read_in(bare.body);
+Region without_checks(Region region, const std::function<bool(const Stmt&)>& is_dropped) {
+  replace_stmts(region.body, [&](Stmt stmt) {
+    return only_fails(stmt) && is_dropped(stmt) ? Block{} : Block{std::move(stmt)};
+  });
+  return simplify(std::move(region));
+}
+
+// What follows from the counters and floats that are not needed.
+std::set<VarId> idle_variables(const Region& region, const std::set<VarId>& needed) {
   std::set<VarId> idle;
   for_each_stmt(region.loop().body, [&](const Stmt& stmt) {
     const bool is_source =
@@ -45,12 +47,22 @@ void drop_idle_checks(Region& region) {
     if (is_source && !needed.contains(stmt.var)) idle.insert(stmt.var);
   });
   idle = spread_taint(region, std::move(idle), {});
-  for (const VarId id : assigned_in(bare.body)) {
-    if (needed.contains(id)) idle.erase(id);
+  std::erase_if(idle, [&](VarId id) { return needed.contains(id); });
+  return idle;
+}
+
+// A check is worth keeping only if it protects something that is kept for another reason. That may
+// be the branch that leads to another check.
+Region without_idle_checks(const Region& region) {
+  std::set<VarId> needed = read_in(without_checks(region, [](const Stmt&) { return true; }).body);
+  while (true) {
+    const std::set<VarId> idle = idle_variables(region, needed);
+    Region result =
+        without_checks(region, [&](const Stmt& check) { return reads_any(check, idle); });
+    const std::set<VarId> read = read_in(result.body);
+    if (std::ranges::none_of(idle, [&](VarId id) { return read.contains(id); })) return result;
+    needed.insert(read.begin(), read.end());
   }
-  replace_stmts(region.body, [&](Stmt stmt) {
-    return only_fails(stmt) && reads_any(stmt, idle) ? Block{} : Block{std::move(stmt)};
-  });
 }
 
 // Where written data only chooses between accesses to views, all of them are counted.
@@ -85,8 +97,7 @@ std::optional<Region> slice(Region region, const std::set<ArrayId>& watched) {
   region.merge.clear();
   for (Variable& var : region.variables) var.out = var.reorder = false;
   replace_stmts(region.body, [&](Stmt stmt) { return without_effect(std::move(stmt), watched); });
-  drop_idle_checks(region);
-  region = simplify(std::move(region));
+  region = without_idle_checks(region);
   take_both_branches(region, spread_taint(region, {}, written));
   region = simplify(std::move(region));
   replace_stmts(region.loop().body, run_once);

@@ -300,3 +300,32 @@ def scale_rows(const long[:] starts, float[:] values):
     for i in prange(starts.shape[0] - 1, nogil=True):
         for k in range(starts[i], starts[i + 1]):
             values[k] *= 1.0 / (i + 3)
+
+
+def added_twice(const float[:] x, float[:] out):
+    cdef Py_ssize_t i
+    for i in prange(x.shape[0], nogil=True):
+        out[i - 1] += x[i]
+        out[i - 1] += x[i] * x[i]
+
+
+def greatest_negative(const unsigned short[:] x, int[:] out):
+    cdef Py_ssize_t i, j
+    cdef int most
+    for i in prange(out.shape[0], nogil=True):
+        most = -100
+        for j in range(x.shape[0]):
+            most = max(most, -x[j])
+        out[i] = most
+
+
+def scatter_after_skipping(const long[:] index, const long[:] rows, const double[:, :] x,
+                           double[:] out):
+    cdef Py_ssize_t i, j
+    cdef double _unused
+    for i in prange(index.shape[0], nogil=True):
+        out[index[i]] = i
+        for j in range(32):
+            if x[rows[j], 0] > 0:
+                continue
+            _unused = x[i // 8, 1]

@@ -45,6 +45,8 @@ CASES = [
     ("narrowed_around", THERE, digits.astype("f") / 7, ones(COUNT + 1, dtype="f") / 3),
     ("mark_while_summing", THERE, repeating.astype("i4")[:300] % 4, ones(300, 4)),
     ("scale_rows", THERE, 8 * np.arange(len(table) + 1), table.ravel().astype("f")),
+    ("greatest_negative", THERE, 1 + repeating[:37].astype("u2") % 9, ones(33, dtype="i4")),
+    ("added_twice", THERE, digits.astype("f") / 7, ones(COUNT + 1, dtype="f") / 3),
     ("mark", THERE, repeating, 2 * ones(dtype="u1")),
     ("mark_neighbours", THERE, digits, 2 * ones(COUNT + 2, dtype="i4")),
     ("clear_overlapping", THERE, ones(2 * COUNT + 5, dtype="i4"), COUNT),
@@ -77,3 +79,10 @@ def suspects():
 def test_suspect(suspects, device, case):
     function, place, *arguments = case
     suspects.check(device, function, *arguments, on=place)
+
+
+def test_an_inspector_keeps_the_checks_of_what_it_reads(suspects, device):
+    short = np.full(40, 2**40)[:31]
+    short[:] = 0
+    arguments = shuffled, short, table, ones()
+    suspects.check(device, "scatter_after_skipping", *arguments, on=IN_ORDER, raises=IndexError)
