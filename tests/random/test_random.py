@@ -2,6 +2,7 @@
 
 import shutil
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import planted
 import pytest
@@ -48,14 +49,14 @@ def test_one_wrong_item_is_noticed():
         first.base[0] ^= 1  # In the margin, outside the view.
         return []
 
-    call = choose_call(program, "noticed")
+    call = replace(choose_call(program, "noticed"), on_arrays=False)
     assert compare(stock, stock, program, call, "cpu")[0] is None
     assert "differ" in compare(stock, ours, program, call, "cpu")[0]
 
 
 def test_shrinking_keeps_only_what_the_failure_needs():
     def failing(programs):
-        return [program for program in programs if "sqrt" in str(program.loop)]
+        return [program for program in programs if "fabs" in str(program.loop)]
 
     large = max(failing(generate(f"shrunk.{k}") for k in range(60)), key=lambda p: len(p.source()))
     small = smallest(large, failing, seconds=60)

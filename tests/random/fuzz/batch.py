@@ -48,6 +48,11 @@ class Outcome:
     def offloaded(self):
         return bool(self.misses) and not any(self.misses)
 
+    @property
+    def undecided(self):
+        """Such a loop runs as stock Cython would have run it, which under OpenMP may be a race."""
+        return any("it depends on the data" in miss for miss in filter(None, self.misses))
+
     def __str__(self):
         arguments = Arguments(self.program, self.call)
         heading = f"{self.target}, call {self.call.seed}: {self.difference}"

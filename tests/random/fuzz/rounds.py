@@ -63,7 +63,7 @@ def play(seeds, targets, build, device_calls=_CALLS):
                 tally.launches[target] += len(outcome.misses)
                 tally.misses[target].update(map(_without_names, filter(None, outcome.misses)))
                 tally.kernels.update(outcome.kernels)
-                if outcome.difference:
+                if outcome.difference and not (build.openmp and outcome.undecided):
                     failures.setdefault(outcome.program.seed, outcome)
     tally.failures = list(failures.values())
     return tally
