@@ -1,6 +1,6 @@
 project(
   'cyoffload',
-  version: '0.2.0',
+  version: '0.3.0',
   license: 'MIT',
   meson_version: '>=1.3',
   default_options: ['cpp_std=c++20', 'buildtype=release', 'warning_level=1'],

@@ -27,7 +27,7 @@ struct Dispatch {
   int32_t run(Member* device) try {
     if (const std::optional<int64_t> pivot = analysed->facts().finding.pivot) {
       (device ? report.trouble : report.note) = fmt::format(
-          "iteration {} writes what others use, so it runs alone between them, on the CPU.",
+          "iteration {} may write what others use, so it runs alone between them, on the CPU.",
           *pivot);
     } else if (!report.pinned) {
       return run_scheduled();

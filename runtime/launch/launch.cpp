@@ -74,8 +74,10 @@ class Launch {
       if (outcome) return *outcome;
     }
     if (analysed_->may_leave && verdict() == Verdict::Independent && !tiny()) return run_searched();
-    if (runs_around_pivot()) return dispatch(runtime_, loaded_, analysed_, call_, device_, report_);
-    if (loaded_.inspector() && can_inspect(analysed_->facts()) && !tiny()) return run_inspected();
+    // A pivot spares an inspection, but only the CPU can run around it.
+    if (loaded_.inspector() && can_inspect(analysed_->facts()) && !tiny() &&
+        (device_ || !runs_around_pivot()))
+      return run_inspected();
     precedent_.may_set = !analysed_->may_leave;
     return run_as_analysed();
   }
@@ -137,6 +139,7 @@ class Launch {
   }
 
   int32_t run_as_analysed() {
+    if (runs_around_pivot()) return dispatch(runtime_, loaded_, analysed_, call_, device_, report_);
     if (verdict() != Verdict::Independent) return run_unproven();
     if (const char* obstacle = analysed_->cpu_plan().obstacle) {
       return leave_to_stock(analysed_->safe_way(), obstacle);

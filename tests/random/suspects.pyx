@@ -268,6 +268,14 @@ def shortest_paths(double[:, :] d):
                     d[i, j] = d[i, k] + d[k, j]
 
 
+def around_the_pivot_row(double[:, :] x, Py_ssize_t k):
+    cdef Py_ssize_t i, j
+    for i in prange(x.shape[0], nogil=True):
+        if i != k:
+            for j in range(x.shape[1]):
+                x[i, j] = x[i, j] * 0.5 - x[k, j]
+
+
 def two_pivots(double[:, :] x):
     cdef Py_ssize_t i, j
     for i in prange(x.shape[0], nogil=True):

@@ -41,6 +41,7 @@ CASES = [
     ("truncated_extreme", IN_ORDER, shuffled),
     ("shortest_paths", "cpu", random.normal(1, 1, (300, 300))),
     ("shortest_paths", "cpu", random.normal(1, 1, (300, 300)).T[::-1]),
+    ("around_the_pivot_row", THERE, table, 700),
     ("two_pivots", IN_ORDER, table),
     ("narrowed_around", THERE, digits.astype("f") / 7, ones(COUNT + 1, dtype="f") / 3),
     ("mark_while_summing", THERE, repeating.astype("i4")[:300] % 4, ones(300, 4)),
