@@ -293,10 +293,10 @@ def narrowed_around(const float[:] x, float[:] out):
 @cython.wraparound(False)
 def mark_while_summing(int[:] x, double[:, :] out):
     cdef Py_ssize_t i
-    cdef int j, total
+    cdef int _j, total
     for i in prange(x.shape[0], nogil=True):
         total = 1
-        for j in range(i, -1, -1):
+        for _j in range(i, -1, -1):
             if <size_t>x[i] < 3:
                 out[i, x[i]] = 2.5
             total = max(total, total + x[i])

@@ -43,9 +43,10 @@ MemoryHandle Session::allocate(cl_mem_flags flags, int64_t bytes, const char* ho
 
 // Until a command has used the whole, NVIDIA's driver keeps a buffer's parts in the host's memory.
 void Session::commit(cl_mem memory) const {
-  check(api.clEnqueueMigrateMemObjects(mapping_queue.get(), 1, &memory,
-                                       CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED, 0, nullptr, nullptr),
-        "allocate memory");
+  check(
+      api.clEnqueueMigrateMemObjects(mapping_queue.get(), 1, &memory,
+                                     CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED, 0, nullptr, nullptr),
+      "allocate memory");
   check(api.clFinish(mapping_queue.get()), "allocate memory");
 }
 
