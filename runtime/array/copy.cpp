@@ -18,7 +18,6 @@
 #include "ir/rounding.hpp"
 #include "launch/launch.hpp"
 #include "launch/lending.hpp"
-#include "launch/storage.hpp"
 #include "memory/team.hpp"
 #include "schedule/lock.hpp"
 

@@ -45,10 +45,10 @@ Member* member_named(Runtime& runtime, const std::string& name) {
 
 void pin_storage(Runtime& runtime, launch::Storage& storage, const std::string& name) {
   const Pin pin = schedule::parse_pin(name);
-  if (pin == Pin{}) return storage.set_pin(pin, nullptr);
+  if (pin == Pin{}) return storage.set_pin(pin);
   Member* const member = member_named(runtime, name);
   if (!storage.shared()) storage.move_to(member);
-  storage.set_pin(pin, member);
+  storage.set_pin(pin);
 }
 
 Member* place(Runtime& runtime, std::span<const View* const> operands) {

@@ -6,7 +6,7 @@
 
 #include "array/dtype.hpp"
 #include "array/layout.hpp"
-#include "launch/storage.hpp"
+#include "launch/storage_access.hpp"
 
 namespace cyoffload::array {
 

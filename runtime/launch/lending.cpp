@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "cpu/signals.hpp"
-#include "launch/storage.hpp"
 
 namespace cyoffload::launch {
 namespace {

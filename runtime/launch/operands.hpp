@@ -7,7 +7,7 @@
 
 #include "launch/mirrors.hpp"
 #include "launch/on_device.hpp"
-#include "launch/storage.hpp"
+#include "launch/storage_access.hpp"
 #include "launch/storages.hpp"
 
 namespace cyoffload::launch {

@@ -6,6 +6,7 @@
 
 #include "device/process.hpp"
 #include "launch/runtime.hpp"
+#include "launch/storage_access.hpp"
 #include "memory/staging.hpp"
 
 namespace cyoffload::launch {
@@ -53,9 +54,8 @@ void Storage::move_to(Member* member) {
   habit_ = {};
 }
 
-void Storage::set_pin(schedule::Pin pin, Member* member) {
+void Storage::set_pin(schedule::Pin pin) {
   runtime_.storages.ever_pinned = true;
-  pinned_ = member;
   pin_ = pin;
 }
 

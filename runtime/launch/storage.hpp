@@ -7,10 +7,7 @@
 #pragma once
 
 #include <atomic>
-#include <list>
 #include <memory>
-#include <mutex>
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -59,9 +56,9 @@ class Storage : public std::enable_shared_from_this<Storage> {
   // Makes all of it current there. A shared one cannot leave its device.
   void move_to(Member* member);
 
-  // Auto for none. A pin moves nothing until the next launch. `member` is the pin's device, if any.
+  // Auto for none. A pin moves nothing until the next launch.
   schedule::Pin pin() const { return pin_; }
-  void set_pin(schedule::Pin pin, Member* member);
+  void set_pin(schedule::Pin pin);
 
   // Moves it there, waits for the device, and from then on takes the device's memory as the truth:
   // each HostAccess fetches anew, and sends back what it changed when it ends. All our work on
@@ -121,7 +118,6 @@ class Storage : public std::enable_shared_from_this<Storage> {
   const bool zeroed_;  // Bytes that neither side has written are zeros.
   std::atomic<Member*> home_ = nullptr;
   std::atomic<schedule::Pin> pin_{};
-  std::atomic<Member*> pinned_ = nullptr;
 
   memory::Loan loan_;  // On `home_`.
   std::shared_ptr<device::Buffer> foreign_;
@@ -136,103 +132,6 @@ class Storage : public std::enable_shared_from_this<Storage> {
 
   std::atomic<int64_t> sent_ = 0, fetched_ = 0;
   Habit habit_;
-};
-
-// While it lives, the span is current on the host, and the next launch sees what is written there.
-// It moves only those bytes of the span that are newer on the device.
-class HostAccess {
- public:
-  HostAccess(std::shared_ptr<Storage> storage, Span span, Use use, int64_t itemsize = 1);
-  // The runs are in order, and apart.
-  HostAccess(std::shared_ptr<Storage> storage, std::vector<Span> runs, Use use,
-             int64_t itemsize = 1);
-  HostAccess(const HostAccess&) = delete;
-  ~HostAccess();
-
-  bool covers(const Storage& storage, Span span, Use use) const;
-
- private:
-  const std::shared_ptr<Storage> storage_;
-  Storage::Hold hold_;
-};
-
-// Sole use of a device's one in-order queue, which all work on storages goes through. The thread
-// must not destroy a storage, or call anything else here, while it lives.
-class DeviceAccess {
- public:
-  explicit DeviceAccess(Member& member);
-  DeviceAccess(const DeviceAccess&) = delete;
-
-  // Moves the storage to this device, with the span current for whatever is queued next.
-  const device::Buffer& add(Storage& storage, Span span, Use use);
-  // Whether a HostAccess is in the way of that use, so that bytes would cross with each launch.
-  static bool is_held(const Storage& storage, Span span, Use use) {
-    return storage.is_held(span, use);
-  }
-  device::Queue& queue() { return workspace().stream().queue(); }
-  memory::Workspace& workspace();  // Until the next call of another function.
-  // Call it once the work is queued. It waits only if the host or another library may be looking.
-  void commit();
-  // Waits for all the device's queued work.
-  void wait();
-
-  int64_t bytes_to_device() const { return bytes_to_device_; }
-
-  // Call one of these after the last `add` if the work may fail, and the other if it has. Without
-  // the first, or if the device has failed too, what only the device held of written spans is lost.
-  void save_written();
-  void undo(const std::string& reason) noexcept;
-  ~DeviceAccess();
-
- private:
-  struct Added {
-    Storage* storage;
-    Span span;
-    Use use;
-    Span saved;
-    memory::Loan copy;  // Of the saved bytes.
-  };
-
-  void restore(const Added& added);
-
-  Member& member_;
-  const std::unique_lock<std::mutex> lock_;
-  std::unique_lock<std::mutex> turn_;
-  const uint64_t first_batch_;
-  std::vector<Added> added_;
-  int64_t bytes_to_device_ = 0;
-};
-
-// One export through Python's buffer protocol: keep it in `Py_buffer.internal` until the release.
-// It is a HostAccess, unless it is *lent* to a function that cyoffload compiled. That function
-// calls `expose` before anything but a launch can see the bytes.
-class Export {
- public:
-  Export(std::shared_ptr<Storage> storage, Span span, bool writable, int64_t itemsize = 1,
-         bool lent = false);
-  Export(std::shared_ptr<Storage> storage, std::vector<Span> runs, bool writable,
-         int64_t itemsize = 1, bool lent = false);
-
-  // Whether that object's export, made now on this thread, is to be lent. It then moves nothing,
-  // and must be of the storage's own address even if that is shared.
-  static bool lending(const void* exporter);
-  static void lend(const void* exporter);
-
-  void expose();
-  bool exposed() const { return exposed_.has_value(); }
-  // The host may use these bytes until `untouch`. One thread at a time, unless it is exposed.
-  void touch(Span span, Use use);
-  void untouch();
-
-  const std::shared_ptr<Storage>& storage() const { return storage_; }
-
- private:
-  const std::shared_ptr<Storage> storage_;
-  const Span span_;
-  const Use use_;
-  const int64_t itemsize_;
-  std::optional<HostAccess> exposed_;
-  std::list<HostAccess> touched_;
 };
 
 // Waits for the work that is queued on every device. Throws device::Error if some of it failed.

@@ -1,6 +1,7 @@
+#include "launch/storage_access.hpp"
+
 #include "device/process.hpp"
 #include "launch/runtime.hpp"
-#include "launch/storage.hpp"
 
 namespace cyoffload::launch {
 

@@ -4,7 +4,7 @@ from libcpp cimport bool as cpp_bool
 from libcpp.memory cimport shared_ptr
 
 
-cdef extern from "launch/storage.hpp" namespace "cyoffload::launch" nogil:
+cdef extern from "launch/lending.hpp" namespace "cyoffload::launch" nogil:
     cdef cppclass Member:
         const Info& info()
 

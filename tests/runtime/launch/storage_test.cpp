@@ -1,5 +1,5 @@
 // Launches on arrays that stay in storages: what moves, when, and what a failure costs.
-#include "launch/storage.hpp"
+#include "launch/lending.hpp"
 
 #include <thread>
 
@@ -61,7 +61,7 @@ class Stored : public Launches {
   // Launches, looks and an error of the loop's own. False if it met a device's error instead.
   bool completes_right(int64_t n) try {
     const Array x = filled(n, 3, nullptr), y = filled(n, 0, nullptr);
-    y->set_pin(schedule::parse_pin("opencl"), &gpu());
+    y->set_pin(schedule::parse_pin("opencl"));
     add(x, y);
     add(x, y);
     {
@@ -135,7 +135,7 @@ TEST_F(Stored, AFailureOfAnyCallGivesTheRightResultOrAnError) {
 TEST_F(Stored, ArraysThatDoNotFitTravelInPieces) {
   real.free_memory = 600'000;
   const Array x = filled(100'000, 3, nullptr), y = filled(100'000, 0, nullptr);
-  x->set_pin(schedule::parse_pin("opencl"), &gpu());
+  x->set_pin(schedule::parse_pin("opencl"));
   add(x, y);
   EXPECT_GT(real.launches, 1);
   expect_all(y, 3);
