@@ -1,5 +1,6 @@
 runtime_sources += files(
   'dlpack.cpp',
+  'known_memory.cpp',
   'shares.cpp',
 )
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "device/process.hpp"
+
 namespace cyoffload::exchange {
 namespace {
 
@@ -52,20 +54,40 @@ array::View Shares::adopt(Foreign foreign) {
   const uintptr_t begin = memory + (is_cuda ? reach.begin : 0);
   const uintptr_t end = end_of(*member, memory, reach.end);
 
-  // Kernels count on a buffer being as aligned as its storage's host address.
-  uintptr_t base = is_cuda ? begin / kAllocationAlignment * kAllocationAlignment : memory;
-  std::shared_ptr<Storage> storage = recall(begin, end, base);
-  if (!storage) {
-    storage = Storage::adopt(runtime_, *member, wrap(*member, base, std::move(foreign.owner)),
-                             is_cuda ? static_cast<int64_t>(end - base) : foreign.memory_bytes,
-                             is_cuda ? device::Stream{} : stream);
-    remember(begin, {storage, base, end});
+  std::unique_lock lock(mutex_);
+  Part part = known_.holding(begin, end);
+  if (!part.storage) {
+    // Kernels count on a buffer being as aligned as its storage's host address.
+    const uintptr_t base = is_cuda ? begin / kAllocationAlignment * kAllocationAlignment : memory;
+    part = {Storage::adopt(runtime_, *member, wrap(*member, base, foreign.owner),
+                           is_cuda ? static_cast<int64_t>(end - base) : foreign.memory_bytes,
+                           is_cuda ? device::Stream{} : stream),
+            base, begin, end};
+    known_.add(part);
   }
-  launch::DeviceAccess(*storage->device()).queue().follow(stream);
-  foreign.layout.offset += static_cast<int64_t>(memory - base);
-  array::View view{std::move(storage), std::move(foreign.layout), foreign.type};
+  lock.unlock();
+  launch::DeviceAccess(*part.storage->device()).queue().follow(stream);
+  foreign.layout.offset += static_cast<int64_t>(memory - part.base);
+  array::View view{std::move(part.storage), std::move(foreign.layout), foreign.type};
   check_alignment(view);
   return view;
+}
+
+array::View Shares::joined(const array::View& view) {
+  // A child of `fork` has only the host's copies.
+  if (!view.storage->shared() || !device::drivers_usable()) return view;
+  std::vector<Part> alive;  // An owner must not be released under the lock.
+  const std::lock_guard lock(mutex_);
+  if (!known_.has_overlaps()) return view;
+  alive = known_.alive();
+  const std::span<const Part> parts = overlapping(alive, *view.storage);
+  if (parts.size() < 2 || view.storage->device()->info().kind != "cuda") return view;
+  const Part whole = cover(parts);
+  if (view.storage->pin() != schedule::Pin{}) whole.storage->set_pin(view.storage->pin());
+  array::View within{whole.storage, view.layout, view.type};
+  within.layout.offset += static_cast<int64_t>(
+      std::ranges::find(parts, view.storage, &Part::storage)->base - whole.base);
+  return within;
 }
 
 void* Shares::share(const array::View& view) {
@@ -83,7 +105,8 @@ void* Shares::share(const array::View& view, Member& member, device::Stream part
   const bool known = view.storage->shared();
   void* const handle = view.storage->share(member, std::move(partner)).handle();
   const auto base = std::bit_cast<uintptr_t>(handle);
-  if (!known) remember(base, {view.storage, base, end_of(member, base, view.storage->all().end)});
+  const std::lock_guard lock(mutex_);
+  if (!known) known_.add({view.storage, base, base, end_of(member, base, view.storage->all().end)});
   return handle;
 }
 
@@ -117,23 +140,22 @@ Member& Shares::join(Member& member, const device::Stream& stream) {
   return guest.member;
 }
 
-// Also sets `base` if there is one.
-std::shared_ptr<Storage> Shares::recall(uintptr_t begin, uintptr_t end, uintptr_t& base) {
-  const std::lock_guard lock(mutex_);
-  auto found = known_.lower_bound(begin);
-  while (found != known_.end() && found->second.storage.expired()) found = known_.erase(found);
-  if (found == known_.end() || end > found->second.end) return nullptr;
-  std::shared_ptr<Storage> storage = found->second.storage.lock();
-  if (storage) base = found->second.base;
-  return storage;
-}
-
-void Shares::remember(uintptr_t begin, Known known) {
-  const std::lock_guard lock(mutex_);
-  known_[begin] = std::move(known);
-  if (known_.size() < tidy_at_) return;
-  std::erase_if(known_, [](const auto& entry) { return entry.second.storage.expired(); });
-  tidy_at_ = 2 * known_.size();
+// It is shared by all who export any of the parts at one time, and keeps them alive.
+Shares::Part Shares::cover(std::span<const Part> parts) {
+  Part whole{.base = std::ranges::min(parts, {}, &Part::base).base,
+             .begin = parts.front().begin,
+             .end = std::ranges::max(parts, {}, &Part::end).end,
+             .joins = true};
+  auto owners = std::make_shared<std::vector<Part>>();
+  for (const Part& part : parts) {
+    if (part.joins && part.begin == whole.begin && part.end == whole.end) return part;
+    if (!part.joins) owners->push_back(part);
+  }
+  Member& member = *parts.front().storage->device();
+  whole.storage = Storage::adopt(runtime_, member, wrap(member, whole.base, std::move(owners)),
+                                 static_cast<int64_t>(whole.end - whole.base));
+  known_.add(whole);
+  return whole;
 }
 
 }  // namespace cyoffload::exchange

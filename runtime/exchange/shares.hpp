@@ -2,10 +2,10 @@
 #pragma once
 
 #include <deque>
-#include <map>
 #include <mutex>
 
 #include "array/view.hpp"
+#include "exchange/known_memory.hpp"
 #include "launch/runtime.hpp"
 
 namespace cyoffload::exchange {
@@ -29,6 +29,10 @@ class Shares {
   // any other may be destroyed, or the same OpenCL queue.
   array::View adopt(Foreign foreign);
 
+  // The same items, in one storage with all the adopted arrays that overlap them. Code that is
+  // given several of those then sees its own writes through each.
+  array::View joined(const array::View& view);
+
   // The handle of the view's whole storage, which is current on its device and stays there.
   void* share(const array::View& view);
   // The same in the context of another library's OpenCL queue, to which the storage moves.
@@ -47,24 +51,18 @@ class Shares {
     std::unique_ptr<device::Device> device;
     launch::Member member;
   };
-  struct Known {
-    std::weak_ptr<launch::Storage> storage;
-    uintptr_t base, end;  // Of the storage's byte 0, and of what is sure to stay alive.
-  };
+  using Part = KnownMemory::Part;
 
   std::pair<launch::Member*, device::Stream> locate(device::Backend backend, void* memory,
                                                     void* stream);
   launch::Member& join(launch::Member& member, const device::Stream& stream);
   void* share(const array::View& view, launch::Member& member, device::Stream partner);
-  std::shared_ptr<launch::Storage> recall(uintptr_t begin, uintptr_t end, uintptr_t& base);
-  void remember(uintptr_t begin, Known known);
+  Part cover(std::span<const Part> parts);
 
   launch::Runtime& runtime_;
   std::mutex mutex_;
   std::deque<Guest> guests_;  // Devices in other libraries' contexts. They are never closed.
-  // By their first byte. The same memory gets the same storage, so that launches see the overlap.
-  std::map<uintptr_t, Known, std::greater<>> known_;
-  size_t tidy_at_ = 0;
+  KnownMemory known_;  // The same memory gets the same storage, so that launches see the overlap.
 };
 
 }  // namespace cyoffload::exchange

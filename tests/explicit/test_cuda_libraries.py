@@ -182,8 +182,8 @@ def test_kernels_take_their_arrays_and_share_variables(cupy):
 
 
 def test_compiled_loops_run_in_their_memory_even_if_it_overlaps(cupy):
-    source = Path(__file__).parents[1] / "array/stepping.pyx"
-    blend = oracle.load(oracle.compile_module(source, offload=True)).blend
+    pair = oracle.build(Path(__file__).parents[1] / "array/stepping.pyx")
+    blend = pair.offloaded.blend
     expected = np.arange(2000.0 * 64).reshape(2000, 64)
     theirs = cupy.asarray(expected)
     upper, lower = cyoffload.asarray(theirs[:-1]), cyoffload.asarray(theirs[1:])
@@ -193,7 +193,7 @@ def test_compiled_loops_run_in_their_memory_even_if_it_overlaps(cupy):
     assert (launch.device, launch.bytes_to_device, launch.bytes_to_host) == ("cuda:0", 0, 0)
     expected[1001:] = 0.5 * (expected[1001:] + expected[:999]) + 1
     blend(upper, lower)
-    expected[1:] = 0.5 * (expected[1:] + expected[:-1]) + 1
+    pair.oracle.blend(expected[:-1], expected[1:])
     assert_array_equal(theirs.get(), expected)
 
 

@@ -108,6 +108,8 @@ cdef check_contiguity(const View& view, int flags):
 
 cdef export_buffer(Array array, Py_buffer* buffer, int flags):
     cdef View* view = &array.view
+    cdef View joined
+    cdef View* exported = view
     cdef bint writable = asks(flags, PyBUF_WRITABLE), lent = Export.lending(<void*>array)
     if writable:
         array.require_writable()
@@ -118,6 +120,9 @@ cdef export_buffer(Array array, Py_buffer* buffer, int flags):
     if view.storage.get().shared():
         if not writable and not lent:
             return export_instead(snapshot(array), buffer, flags)
+        with nogil:
+            joined = shares.joined(array.view)
+        exported = &joined
     elif asks(flags, PyBUF_INDIRECT):
         # NumPy and memoryview ask so, and write if they are let. Cython's const views do not.
         writable = array.writable
@@ -127,10 +132,10 @@ cdef export_buffer(Array array, Py_buffer* buffer, int flags):
         buffer.format = format
     with nogil:
         buffer.internal = new Export(
-            view.storage, view.runs(not lent), writable, view.type.itemsize, lent
+            exported.storage, exported.runs(not lent), writable, view.type.itemsize, lent
         )
     buffer.obj = array
-    buffer.buf = view.data()
+    buffer.buf = exported.data()
     buffer.len = view.bytes()
     buffer.itemsize = view.type.itemsize
     buffer.readonly = not writable

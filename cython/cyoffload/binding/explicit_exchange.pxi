@@ -29,6 +29,7 @@ cdef extern from "exchange/dlpack.hpp" namespace "cyoffload::exchange" nogil:
     cdef cppclass Shares:
         Shares(Runtime&) except +
         View adopt(Foreign) except +raise_translated
+        View joined(const View&) except +raise_translated
         void* share(const View&) except +raise_translated
         void* share(const View&, void* queue) except +raise_translated
         Member& card(int) except +raise_translated
@@ -259,9 +260,11 @@ cdef Array from_pyopencl(data):
         raise TypeError("an Array can share a PyOpenCL array in a buffer, but not one in SVM")
     data.finish()  # Its events may be of any queue.
     queue = data.queue or pyopencl.CommandQueue(data.context)
-    foreign.layout.offset = data.offset
-    foreign.memory = <void*><uintptr_t>data.base_data.int_ptr
-    foreign.memory_bytes = data.base_data.size
+    # Only in their parent can two sub-buffers be seen to overlap.
+    whole = data.base_data.associated_memobject or data.base_data
+    foreign.layout.offset = data.offset + data.base_data.offset
+    foreign.memory = <void*><uintptr_t>whole.int_ptr
+    foreign.memory_bytes = whole.size
     foreign.stream = <void*><uintptr_t>queue.int_ptr
     keep_alive(foreign, data.base_data)
     return adopted(foreign, data.dtype, not data.base_data.flags & pyopencl.mem_flags.READ_ONLY)

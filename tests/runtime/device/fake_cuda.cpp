@@ -7,7 +7,7 @@
 
 namespace {
 
-constexpr int kNotSupported = 801;
+constexpr int kNotSupported = 801, kDeviceMemory = 2;
 
 int primary_context;
 pid_t started_in = 0;
@@ -60,6 +60,7 @@ int cuInit(unsigned) {
   started_in = getpid();
   return setting("CUDA_FAKE_INIT", 0);
 }
+int cuGetExportTable() { return kNotSupported; }  // NVRTC asks.
 int cuDriverGetVersion(int* version) { return give(version, setting("CUDA_FAKE_VERSION", 13000)); }
 int cuGetErrorString(int, const char** text) { return give(text, "a fake error"); }
 int cuDeviceGetCount(int* count) { return give(count, 1); }
@@ -101,7 +102,9 @@ int cuFuncSetAttribute() { return require_context(); }
 int cuLaunchKernel() { return require_context(); }
 int cuMemcpyDtoDAsync_v2(void* to, void* from, size_t n, void*) { return copy(to, from, n); }
 int cuMemcpy2DAsync_v2() { return kNotSupported; }
-int cuPointerGetAttributes() { return kNotSupported; }
+int cuPointerGetAttributes(unsigned, const int*, int** type_and_card) {
+  return give(type_and_card[0], kDeviceMemory) + give(type_and_card[1], 0);
+}
 int cuEventCreate(void** event, unsigned) { return allocate(event, 1); }
 int cuEventDestroy_v2(void* event) { return release(event); }
 int cuEventRecord() { return require_context(); }
