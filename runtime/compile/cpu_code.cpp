@@ -11,8 +11,15 @@
 namespace cyoffload::compile {
 namespace {
 
+// A short loop that lies across two cache lines may run at half speed. Before version 12, GCC
+// would forget the command line's options.
 constexpr const char* kPrelude = R"(#include <math.h>
 #include <string.h>
+#if __GNUC__ >= 12 && !defined(__clang__) && !defined(__INTEL_COMPILER) && !defined(__NVCOMPILER)
+#define CYOFFLOAD_ALIGN_LOOPS __attribute__((optimize("align-loops=64")))
+#else
+#define CYOFFLOAD_ALIGN_LOOPS
+#endif
 #define CYOFFLOAD_FAIL(code, at) (task->error = (code), task->stopped_at = (at))
 )";
 
@@ -39,10 +46,10 @@ std::string add_variant(CpuCode& code, const CpuVariant& variant, const std::str
     code.support.push_back(needs_simd ? only_with_simd(definition) : definition);
   }
 
-  std::string text =
-      fmt::format("static {}{}void {}(cyoffload_task* task) {}",
-                  simd ? emit::target_attribute(variant.instruction_set) + " " : "",
-                  variant.left_to_compiler ? "CYOFFLOAD_O3 " : "", name, function.body);
+  std::string text = fmt::format(
+      "static {}{}void {}(cyoffload_task* task) {}",
+      simd ? emit::target_attribute(variant.instruction_set) + " " : "",
+      variant.left_to_compiler ? "CYOFFLOAD_O3 " : "CYOFFLOAD_ALIGN_LOOPS ", name, function.body);
   std::string locals, symbols;
   for (const cyoffload_local& local : function.locals) {
     locals += fmt::format("{{{}, {}, {}}}, ", local.index, local.statement, local.factor);

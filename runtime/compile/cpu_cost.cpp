@@ -50,6 +50,11 @@ double vector_cycles(const Node& node, bool host_math) {
   return (node.op == Op::Mul && node.type.is_integer() ? 1.5 : 0.6) / kLanes;
 }
 
+bool keeps_record(const Stmt& stmt) {
+  return stmt.kind == Kind::If ? stmt.otherwise.empty() && !transform::has_loop(stmt.body)
+                               : stmt.kind == Kind::Set && transform::keeps_extremum(stmt);
+}
+
 class Estimator {
  public:
   Estimator(const Region& region, const std::set<StmtId>& widened,
@@ -74,9 +79,7 @@ class Estimator {
   // Only a statement that stands alone is skipped when no lane would change anything.
   double serially(const Stmt& stmt, bool alone) {
     const Shapes* lanes = std::exchange(lanes_, nullptr);
-    const bool seldom = alone && (stmt.kind == Kind::If
-                                      ? stmt.otherwise.empty() && !transform::has_loop(stmt.body)
-                                      : stmt.kind == Kind::Set && transform::keeps_extremum(stmt));
+    const bool seldom = alone && keeps_record(stmt);
     double own = seldom ? 0.3 * cycles(stmt) : 1 + cycles(stmt);
     lanes_ = lanes;
     if (stmt.kind == Kind::Set && !seldom) {
@@ -214,6 +217,9 @@ Weight weigh(const Region& region, const Stmt& loop) {
       });
     });
     weight.streams &= stmt.kind != Kind::If && !stmt.is_loop() && !shapes.is_serial(stmt);
+    weight.keeps_record |=
+        shapes.is_serial(stmt) && keeps_record(stmt) &&
+        !any_stmt({stmt}, [&](const Stmt& each) { return region.assigns_state(each); });
     if (!stmt.is_loop() || stmt.id == kNoStmt) return;
     weight.has_loop = true;
     const auto carried = analysis::carried_by(stmt);

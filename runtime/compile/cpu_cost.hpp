@@ -17,9 +17,10 @@ struct Weight {
   int calls = 0;       // To libm.
   int carried = 0;     // The most vectors that one inner loop carries round.
   bool has_loop = false;
-  bool streams = true;      // It has no branches, and no vector's lanes lie apart in memory.
-  bool bytewise = true;     // It moves nothing wider than 16 bits, and has no floats.
-  bool walks_rows = false;  // In an inner loop, each lane reads or writes a stream of its own.
+  bool streams = true;        // It has no branches, and no vector's lanes lie apart in memory.
+  bool bytewise = true;       // It moves nothing wider than 16 bits, and has no floats.
+  bool walks_rows = false;    // In an inner loop, each lane reads or writes a stream of its own.
+  bool keeps_record = false;  // Such as a row's maximum, and not the region's.
 };
 
 Weight weigh(const ir::Region& region, const ir::Stmt& loop);

@@ -5,6 +5,7 @@
 #include "compile/cpu_function.hpp"
 #include "compile/sample.hpp"
 #include "ir/walk.hpp"
+#include "transform/leaders.hpp"
 #include "transform/loops.hpp"
 #include "transform/promote.hpp"
 #include "transform/simd/interchange.hpp"
@@ -55,6 +56,7 @@ Draft make_draft(const Facts& facts, const std::set<StmtId>& kept_guards) {
   Region region = speculate(*facts.region, facts, draft.assumptions, kept_guards);
   region = promote_elements(std::move(region), facts, draft.assumptions);
   region = inline_indexes(split_live_ranges(normalise_steps(simplify(std::move(region)))));
+  region = hold_leaders(std::move(region));
   draft.shared_loop = divisible_loop(region, facts);
   draft.region = bind_to_task(std::move(region));
   if (draft.shared_loop != kNoStmt) divide_loop(draft.region, draft.shared_loop);

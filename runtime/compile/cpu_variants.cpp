@@ -72,6 +72,14 @@ int least_trips(const Weight& weight, double gain) {
   return std::clamp(64 / std::max(weight.operations, 1), 4, 16);
 }
 
+// A record is often broken early in a row, and lanes then take turns. Only a long row repays that.
+void keep_short_rows_scalar(Region& region, StmtId id, const Weight& weight) {
+  if (!weight.keeps_record || weight.has_loop || weight.calls > 0) return;
+  const int trips = std::min(512, 1600 / std::max(weight.operations, 1));
+  replace_loop(region.body, id,
+               [&](const Stmt& loop) -> Block { return {if_long(region, loop, trips, {loop})}; });
+}
+
 class VariantMaker {
  public:
   explicit VariantMaker(const Facts& facts) : facts_(facts), outermost_(facts.region->loop().id) {}
@@ -177,7 +185,11 @@ class VariantMaker {
       const int rows =
           choices_[index].interchanged ? jammed_rows(loop, weights[index], instruction_set) : 1;
       if (rows > 1) draft.region = unroll_and_jam(std::move(draft.region), outermost_, rows);
-      if (widening.loop == outermost_) variant.granule = 32;
+      if (widening.loop == outermost_) {
+        variant.granule = 32;
+      } else {
+        keep_short_rows_scalar(draft.region, widening.loop, weights[index]);
+      }
       draft.region = widen(std::move(draft.region), widening);
     }
     variant.region = std::move(draft.region);

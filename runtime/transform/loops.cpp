@@ -29,6 +29,13 @@ void replace_loop(Block& block, StmtId id, const std::function<Block(Stmt)>& rep
   });
 }
 
+Stmt if_long(Region& region, const Stmt& loop, int trips, Block when_long) {
+  Block copy = duplicate(region, {loop});
+  copy.front().id = kNoStmt;
+  return branch(less(add(loop.operands[0], integer(trips)), loop.operands[1]), std::move(when_long),
+                std::move(copy));
+}
+
 std::set<VarId> changed_by(const Stmt& loop) {
   std::set<VarId> changed = assigned_in(loop.body);
   if (loop.kind == Kind::For) changed.insert(loop.var);

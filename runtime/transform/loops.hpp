@@ -16,6 +16,10 @@ ir::Stmt* find_loop(ir::Block& block, ir::StmtId id);
 void replace_loop(ir::Block& block, ir::StmtId id,
                   const std::function<ir::Block(ir::Stmt)>& replace);
 
+// Runs `when_long` if the loop, which counts by 1, has more trips than that, and else a copy of it.
+// The copy has no id, so later transforms leave it as it is.
+ir::Stmt if_long(ir::Region& region, const ir::Stmt& loop, int trips, ir::Block when_long);
+
 // Its counter, and what its body assigns.
 std::set<ir::VarId> changed_by(const ir::Stmt& loop);
 

@@ -14,6 +14,7 @@ runtime_sources += files(
   'inductions.cpp',
   'inspector.cpp',
   'jam.cpp',
+  'leaders.cpp',
   'loops.cpp',
   'prepare.cpp',
   'promote.cpp',

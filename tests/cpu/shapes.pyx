@@ -299,3 +299,37 @@ def warping(const double[:, :] series, const double[:] query, double[:] out):
                     row[j + 1] = fabs(series[s, i] - query[j]) + min(row[j + 1], row[j])
             out[s] = row[n]
         free(row)
+
+
+def leaders(const double[:, :] x, int first, int[:] out):
+    cdef int i, j, best
+    for i in prange(x.shape[0], nogil=True):
+        best = first
+        for j in range(x.shape[1]):
+            if x[i, j] > x[i, best]:
+                best = j
+        out[i] = best
+
+
+@cython.boundscheck(False)
+@cython.wraparound(False)
+def spans(const float[:, :] x, int64_t[:] out):
+    cdef Py_ssize_t i, j, low, high
+    for i in prange(x.shape[0], nogil=True):
+        low = high = 0
+        for j in range(1, x.shape[1]):
+            if x[i, j] <= x[i, low]:
+                low = j
+            if x[i, j] > x[i, high]:
+                high = j
+        out[i] = high - low
+
+
+def one_past_the_leader(const double[:, :] x, int[:] out):
+    cdef int i, j, best
+    for i in prange(x.shape[0], nogil=True):
+        best = 0
+        for j in range(x.shape[1]):
+            if x[i, j] > x[i, best]:
+                best = j + 1
+        out[i] = best

@@ -188,3 +188,20 @@ def test_a_ring_turns_by_any_amount(pair, n):
 def test_each_lane_has_its_own_scratch(pair, shape):
     for length in (0, 1, 13):
         pair.check("cpu", "warping", normal(shape), normal(length), normal(shape[0]))
+
+
+@pytest.mark.parametrize("shape", [*TABLES, (5, 512), (5, 514)])
+def test_the_leader_of_a_row_is_found_by_its_index(pair, shape):
+    for x in layouts(*shape):
+        x[:] = np.where(x > 2, np.nan, x.round(1))
+        for first in (0, -1):
+            pair.check("cpu", "leaders", x, first, np.zeros(len(x), np.intc))
+        pair.check("cpu", "spans", x.astype(np.float32), np.zeros(len(x), np.int64))
+
+
+def test_a_leader_outside_the_row_raises_only_if_it_is_looked_up(pair):
+    x, out = np.zeros((3, 100)), np.zeros(3, np.intc)
+    x[:, -1] = 1
+    pair.check("cpu", "one_past_the_leader", x, out)
+    pair.check("cpu", "leaders", x[:, :0], 7, out)
+    pair.check("cpu", "leaders", x, 100, out, raises=IndexError)

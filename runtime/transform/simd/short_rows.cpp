@@ -16,7 +16,7 @@ bool is_innermost(const Stmt& stmt) {
   return stmt.kind == Kind::For && as_integer(stmt.operands[2]) == 1 && !has_loop(stmt.body);
 }
 
-// The first innermost loop whose bounds are the same for all rows, but not constants.
+// The first innermost loop whose bounds are the same for all rows, and may be 0 and a length.
 const Stmt* find_row(const Stmt& rows) {
   const std::set<VarId> changed = changed_by(rows);
   const auto is_steady = [&](const Expr& bound) {
@@ -25,7 +25,7 @@ const Stmt* find_row(const Stmt& rows) {
   const Stmt* row = nullptr;
   any_stmt(rows.body, [&](const Stmt& stmt) {
     if (is_innermost(stmt) && is_steady(stmt.operands[0]) && is_steady(stmt.operands[1]) &&
-        !as_integer(stmt.operands[1])) {
+        as_integer(stmt.operands[0]).value_or(0) == 0 && !as_integer(stmt.operands[1])) {
       row = &stmt;
     }
     return row != nullptr;
@@ -33,13 +33,19 @@ const Stmt* find_row(const Stmt& rows) {
   return row;
 }
 
+// Written out, `if d < least: least, where = d, j` becomes branches, which data then mispredicts.
+bool sets_record(const Stmt& stmt) {
+  return stmt.kind == Kind::If && !stmt.unlikely &&
+         mentions_any(stmt.operands[0], assigned_in(stmt.body)) && stmt.body.size() > 1;
+}
+
 bool is_light(const Stmt& rows) {
   int statements = 0;
-  const bool allocates = any_stmt(rows.body, [&](const Stmt& stmt) {
+  const bool unfit = any_stmt(rows.body, [&](const Stmt& stmt) {
     ++statements;
-    return stmt.kind == Kind::Allocate;
+    return stmt.kind == Kind::Allocate || sets_record(stmt);
   });
-  return !allocates && statements <= kMostStatements;
+  return !unfit && statements <= kMostStatements;
 }
 
 Block unrolled(Region& region, const Stmt& rows, const Stmt& row, int length) {

@@ -87,12 +87,16 @@ def indirect(scope, counter, below=None, negative=False):
     return Index(str(source), f"max({below}, 1)", (counter,), (source,))
 
 
+def fixed(scope):
+    last = [("-1", "1")] * scope.wraparound
+    return Index(*scope.pick(("0", "1"), ("2", "3"), ("d", "d + 1"), *last))
+
+
 def any_index(scope):
     counter = scope.pick(*scope.counters, scope.counters[-1])
     form = scope.weighted({"plain": 10, "one": 5, "many": 2, "mixed": 2, "data": 1.5, "fixed": 1})
     if form == "fixed":
-        last = [("-1", "1")] * scope.wraparound
-        return Index(*scope.pick(("0", "1"), ("2", "3"), ("d", "d + 1"), *last))
+        return fixed(scope)
     if form == "mixed":
         return _mixed(scope, counter, scope.pick(*scope.counters))
     if form == "data":

@@ -30,6 +30,8 @@ _SHAPES = {
     statements.fold: 1,
     statements.totals: 2,
     statements.border_filter: 0.8,
+    statements.few_cells: 0.5,
+    statements.leader: 0.4,
 }
 _PRANGES = {
     "for {} in prange({}, nogil=True):\n    $0": 16,

@@ -175,7 +175,7 @@ def _compound(scope, budget):
 
     room = scope.loops < 3
     weights = {_branch: 4, guard: 3, _call: 2, nest: 4 * room, fold: 3 * room}
-    weights |= {row: 2.5 * room, _call_with_pointer: 0.5}
+    weights |= {row: 2.5 * room, _call_with_pointer: 0.5, leader: 0.4 * room}
     return scope.weighted(weights)(scope, budget)
 
 
@@ -233,6 +233,41 @@ def totals(scope, budget, names=()):
         )
 
     return sequence(perhaps(scope, passes), *(store(scope, name) for name in names))
+
+
+def few_cells(scope, _):
+    """An inner loop that keeps coming back to a few elements of a row, of which two may be one."""
+    array = scope.array("output", scope.ctype(), 2)
+    template = "$0 = fabs($1 + $2)" if kind_of(array.ctype) == "float" else "$0 = $1 + $2"
+
+    def cell():
+        return places.element(array, [places.plain(scope.counters[0]), places.fixed(scope)])
+
+    def update(inner):
+        return statement(template, cell(), cell(), value_for(inner, array.ctype))
+
+    return loops.rectangular(scope, lambda inner: sequence(update(inner), update(inner)))
+
+
+def leader(scope, budget):
+    """A search that compares each element of a row with the best so far, by its index."""
+    size, ctype = scope.pick("m", "p"), scope.ctype()
+    array, best = scope.array("input", ctype, 2), loops.new_counter(scope, "g", f"max({size}, 1)")
+
+    def item(counter):
+        place = places.element(array, [places.plain(scope.counters[0]), places.plain(counter)])
+        return node(kind_of(ctype), "$0", place)
+
+    def turn(inner):
+        j, order = inner.counters[-1], scope.pick("<", ">", "<=", ">=")
+        choice = f"if $0 {order} $1:\n    {best.text} = {j.text}"
+        parts = [statement(choice, item(j), item(best), uses=[best.text, j.text])]
+        parts += [_assign(inner)] if inner.locals and scope.chance(0.4) else []
+        parts += [_simple(inner.plus(counters=(best,)))] * (budget > 4)
+        return sequence(*scope.random.sample(parts, len(parts)))
+
+    search = sequence(loops.over(scope, size, turn), store(scope, best.text))
+    return statement(f"{best.text} = 0\n$0", search, binds=[best.text])
 
 
 def _with_else(loop, otherwise):

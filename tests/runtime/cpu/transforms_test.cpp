@@ -5,6 +5,7 @@
 
 #include "analysis/liveness.hpp"
 #include "ir/text.hpp"
+#include "transform/leaders.hpp"
 #include "transform/loops.hpp"
 #include "transform/simd/bit_counts.hpp"
 #include "transform/simd/checks.hpp"
@@ -228,6 +229,40 @@ TEST(Extrema, ReplaceOnlyChoicesBetweenTheComparedIntegers) {
     (for i (i64 0) n (i64 1)
       (set c (min c n)) (set c (max c i)) (set c (min n c))
       (set c (select (lt c n) c i)) (set s (select (lt s x) s x)) (store out (i c) (i64 0) s)))");
+}
+
+Region search_with(const std::string& after_choice, const std::string& after_loop = "") {
+  return region_with(
+      "(set c (i64 0)) (for j (i64 0) n (i64 1) (load x a (i j) (i64 0)) (load s a (i c) (i64 0))"
+      "(if (gt x s) ((set c j)) ())" +
+      after_choice + ") (store out (i c) (i64 0) x)" + after_loop);
+}
+
+TEST(Leaders, AreLookedUpOnlyWhenTheyChange) {
+  expect_body(hold_leaders(search_with("")), R"(
+    (for i (i64 0) n (i64 1)
+      (set c (i64 0))
+      (if (lt (i64 32) n) (
+        (load s a (i c) (i64 0))
+        (for j (i64 0) n (i64 1)
+          (load x a (i j) (i64 0))
+          (if (gt x s) (
+            (set c j)
+            (if (lt (add j (i64 1)) n) ( (load s a (i c) (i64 0))) ())) ()))) (
+        (for j (i64 0) n (i64 1)
+          (load x a (i j) (i64 0))
+          (load s a (i c) (i64 0))
+          (if (gt x s) ( (set c j)) ()))))
+      (store out (i c) (i64 0) x)))");
+}
+
+TEST(Leaders, StayWhereTheMoveWouldShow) {
+  for (const Region& region :
+       {search_with("(set x (add x s))"), search_with("(store out (i j) (i64 0) x)"),
+        search_with("(if (lt x (f64 0)) ((fail 1)) ())"), search_with("(set c (and c n))"),
+        search_with("", "(store out (i n) (i64 0) s)")}) {
+    EXPECT_EQ(to_text(hold_leaders(region)), to_text(region));
+  }
 }
 
 TEST(Spread, TakesIntegerSumsOnly) {
