@@ -111,6 +111,9 @@ class Estimator {
     if (stmt.unlikely) return lanes_ ? own + 0.1 : 0.3 * own + 0.2;
     const double both = cycles(stmt.body) + cycles(stmt.otherwise);
     const double taken = stmt.otherwise.empty() ? 0.8 : 0.5;
+    // A search's test fails until it ends the loop.
+    if (lanes_ == nullptr && innermost_ && innermost_->kind == Kind::For && ends(stmt, *innermost_))
+      return own + 0.3 + cycles(stmt.otherwise);
     if (lanes_ == nullptr)
       return own + taken * both + kMisprediction * (stmt.otherwise.empty() ? 0.5 : 1.5);
     return own + (lanes_->diverges(stmt) ? both + 0.2 : taken * both);
@@ -131,17 +134,33 @@ class Estimator {
       narrow_ = lanes_->lane_bytes() == 4;
       if (span) trips = std::ceil(trips / 8) * 8;
     }
+    const Stmt* const outer = std::exchange(innermost_, &stmt);
     double body = cycles(stmt.body) + (lanes_ ? 0.05 : 0.5);
+    innermost_ = outer;
     if (lanes_ == nullptr) {
       for (const VarId id : analysis::carried_by(stmt)) {
         if (region_.variables[id].type.is_float()) body = std::max(body, kAddLatency);
       }
     }
     // Lanes wait for the slowest of them.
-    if (lanes_ != nullptr && !counted) body *= 1.5;
+    if (lanes_ != nullptr && (!counted || (!widens && leaves(stmt)))) body *= 1.5;
+    const double overhead = widens ? 8 + 6 * std::ssize(lanes_->folds()) : 0;
     if (widens) lanes_ = nullptr;
     if (counted) around_.pop_back();
-    return trips * body + (widens ? 8 : 0);
+    return trips * body + overhead;
+  }
+
+  // Whether an exit other than an error's may end the loop.
+  static bool leaves(const Stmt& loop) {
+    return any_stmt(loop.body, [&](const Stmt& stmt) { return ends(stmt, loop); });
+  }
+
+  static bool ends(const Stmt& choice, const Stmt& loop) {
+    if (choice.kind != Kind::If || choice.unlikely || choice.body.empty()) return false;
+    const Stmt& last = choice.body.back();
+    return last.kind == Kind::Exit && !any_stmt(loop.body, [&](const Stmt& stmt) {
+             return stmt.kind == Kind::Block && stmt.number == last.number;
+           });
   }
 
   // Whether each step takes the place to another cache line, which the steps after do not use.
@@ -186,6 +205,7 @@ class Estimator {
   const std::set<StmtId>&widened_, &host_math_;
   std::list<Shapes> around_;
   const Shapes* lanes_ = nullptr;
+  const Stmt* innermost_ = nullptr;  // The loop around the statement at hand.
   bool narrow_ = false;
 };
 
@@ -199,6 +219,8 @@ double estimate_cycles(const Region& region, const std::set<StmtId>& widened,
 Weight weigh(const Region& region, const Stmt& loop) {
   const Shapes shapes(region, loop);
   Weight weight;
+  for (const auto& [id, op] : shapes.folds())
+    weight.bytewise &= region.variables[id].type.bytes() < 8;
   for_each_stmt(loop.body, [&](const Stmt& stmt) {
     if (stmt.touches_memory() && !shapes.of(stmt.place).uniform()) {
       const LaneShape shape = shapes.of(stmt.place);

@@ -95,10 +95,14 @@ bool arrange(Draft& draft, const Facts& facts, const LaneChoice& choice) {
     region = interchange(std::move(region), outermost, integer(kInterchangedRows));
   }
   std::set<VarId> state;
+  const Stmt& loop = *find_loop(region.body, choice.loop);
+  const auto folds = escapes(loop.body) ? std::map<VarId, Op>() : Shapes(region, loop).folds();
   for (const State& entry : region.state) {
+    // Lanes fold integers by themselves, unless an error could cut that short.
+    if (folds.contains(entry.var) && entry.identity->type.is_integer()) continue;
     if (entry.commutes || choice.loop == outermost) state.insert(entry.var);
   }
-  region = spread_sums(spread_state(std::move(region), choice.loop, state), choice.loop);
+  region = spread_state(std::move(region), choice.loop, state);
   const size_t arrays = region.arrays.size();
   region = pack_repeated_loads(std::move(region), choice.loop, draft.assumptions);
   // Walking down columns breaks up the streams of memory, which only a packed block makes up for.

@@ -12,9 +12,11 @@
 #include "transform/loops.hpp"
 #include "transform/simd/bit_counts.hpp"
 #include "transform/simd/checks.hpp"
+#include "transform/simd/comparisons.hpp"
 #include "transform/simd/extrema.hpp"
 #include "transform/simd/interchange.hpp"
 #include "transform/simd/jam.hpp"
+#include "transform/simd/join_stores.hpp"
 #include "transform/simd/normalise.hpp"
 #include "transform/simd/shapes.hpp"
 #include "transform/simd/short_rows.hpp"
@@ -89,13 +91,16 @@ class VariantMaker {
     if (facts_.finding.verdict == analysis::Verdict::Dependent) return {{bind_to_task(region)}};
     Draft fast = best_draft(facts_);
     shared_loop_ = fast.shared_loop;
-    add_widened(with_scratch_in_lanes(fast, facts_));
+    fast.region = recognise_extrema(std::move(fast.region));
+    Draft wide = with_scratch_in_lanes(fast, facts_);
+    wide.region = join_stores(narrow_comparisons(std::move(wide.region)));
+    add_widened(wide);
     fast.region = carry_stored_values(std::move(fast.region), facts_, fast.assumptions);
     add_scalar(fast);
     variants_.back().region = unroll_short_rows(std::move(variants_.back().region), outermost_);
     if (to_text(fast.assumptions) != to_text(analysis::Assumptions{})) {
       shared_loop_ = kNoStmt;
-      add_scalar({bind_to_task(normalise_steps(region))});
+      add_scalar({recognise_extrema(bind_to_task(normalise_steps(region)))});
     }
     return std::move(variants_);
   }
@@ -180,7 +185,9 @@ class VariantMaker {
     for (size_t index = 0; index < weights.size() && !bytewise; ++index) {
       Widening& widening = draft.widenings[index];
       size_widening(widening, weights[index], instruction_set);
-      if (memory_bound && draft.region.state.size() == 1) widening.copies = kCopiesOfALightSum;
+      const std::vector<State>& state = draft.region.state;
+      if (memory_bound && state.size() == 1 && state[0].identity->type.is_float())
+        widening.copies = kCopiesOfALightSum;
       const Stmt& loop = *find_loop(draft.region.body, widening.loop);
       const int rows =
           choices_[index].interchanged ? jammed_rows(loop, weights[index], instruction_set) : 1;
@@ -228,7 +235,7 @@ class VariantMaker {
     for (const LaneChoice& choice : choices_) {
       draft.region = spread_state(std::move(draft.region), choice.loop, rounded);
     }
-    variants_.push_back({.region = recognise_extrema(merge_index_checks(std::move(draft.region))),
+    variants_.push_back({.region = merge_index_checks(std::move(draft.region)),
                          .assumptions = std::move(draft.assumptions),
                          .shared_loop = shared_loop_});
   }

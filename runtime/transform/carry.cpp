@@ -56,9 +56,7 @@ class Carrier {
 
   static bool follows_only_the_counter(const Stmt& loop, const Place& place) {
     const std::set<VarId> changing = assigned_in(loop.body);
-    bool moves = changing.contains(loop.var);
-    for_each_read({.place = place}, [&](VarId id) { moves |= changing.contains(id); });
-    return !moves;
+    return !changing.contains(loop.var) && !mentions_any(place, changing);
   }
 
   // Whether `read` loads, one iteration later, what `write` stores.

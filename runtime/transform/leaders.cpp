@@ -48,6 +48,22 @@ Search take_apart(const Stmt& loop, size_t choice) {
   return search;
 }
 
+// The load that has just fetched the new leader's element, if that is all the lookup does.
+const Stmt* fetched_already(const Search& search) {
+  if (search.lookup.size() != 1 || search.choice.body.size() != 1) return nullptr;
+  const Stmt& change = search.choice.body.front();
+  Block wanted = search.lookup;
+  substitute(wanted, {{change.var, change.operands[0]}});
+  for (auto load = search.before.begin(); load != search.before.end(); ++load) {
+    if (load->kind != Kind::Load || !same_element(*load, wanted.front())) continue;
+    const std::set<VarId> since = assigned_in({load + 1, search.before.end()});
+    if (!since.contains(load->var) && !mentions_any(load->place, since) &&
+        !mentions_any(load->place, {load->var}))
+      return &*load;
+  }
+  return nullptr;
+}
+
 class Holder {
  public:
   explicit Holder(Region& region) : region_(region), original_(region) {}
@@ -62,9 +78,7 @@ class Holder {
       if (!is_choice(loop.body[k])) continue;
       Search search = take_apart(loop, k);
       if (!can_move_lookup(search, loop.id)) continue;
-      // The last iteration's leader may be one that was never meant to be looked up.
-      const Expr goes_on = less(add(original_.read(loop.var), integer(1)), loop.operands[1]);
-      search.choice.body.push_back(branch(goes_on, search.lookup));
+      search.choice.body.push_back(next_lookup(search, loop));
       k = search.before.size();
       loop.body = std::move(search.before);
       loop.body.push_back(std::move(search.choice));
@@ -83,6 +97,13 @@ class Holder {
            std::ranges::all_of(stmt.body, [](const Stmt& each) {
              return each.kind == Kind::Set && !reads_variable(each, each.var);
            });
+  }
+
+  Stmt next_lookup(const Search& search, const Stmt& loop) const {
+    if (const Stmt* load = fetched_already(search))
+      return set(search.lookup.front().var, region_.read(load->var));
+    // The last iteration's leader may be one that was never meant to be looked up.
+    return branch(less(add(region_.read(loop.var), integer(1)), loop.operands[1]), search.lookup);
   }
 
   bool can_move_lookup(const Search& search, StmtId loop) const {

@@ -58,10 +58,21 @@ bool uses_variable(const Stmt& stmt, VarId id) {
   return (stmt.assigns() && stmt.var == id) || reads_variable(stmt, id);
 }
 
+bool same_element(const Stmt& a, const Stmt& b) {
+  return a.place.array == b.place.array && a.element == b.element &&
+         same(a.place.offset, b.place.offset) &&
+         std::ranges::equal(a.place.indexes, b.place.indexes, same);
+}
+
 bool mentions_any(const Expr& expr, const std::set<VarId>& variables) {
   if (expr->op == Op::Variable) return variables.contains(expr->id);
   return std::ranges::any_of(expr->operands,
                              [&](const Expr& e) { return mentions_any(e, variables); });
+}
+
+bool mentions_any(const Place& place, const std::set<VarId>& variables) {
+  const auto mentions = [&](const Expr& expr) { return mentions_any(expr, variables); };
+  return mentions(place.offset) || std::ranges::any_of(place.indexes, mentions);
 }
 
 bool has_loop(const Block& block) { return any_stmt(block, &Stmt::is_loop); }

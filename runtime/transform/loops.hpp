@@ -30,7 +30,11 @@ bool leaves_early(ir::Block body);
 bool reads_variable(const ir::Stmt& stmt, ir::VarId id);
 bool uses_variable(const ir::Stmt& stmt, ir::VarId id);
 
+// Whether two accesses are spelt alike.
+bool same_element(const ir::Stmt& a, const ir::Stmt& b);
+
 bool mentions_any(const ir::Expr& expr, const std::set<ir::VarId>& variables);
+bool mentions_any(const ir::Place& place, const std::set<ir::VarId>& variables);
 bool has_loop(const ir::Block& block);
 std::set<ir::ArrayId> written_in(const ir::Block& block);
 

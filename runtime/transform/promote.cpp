@@ -16,11 +16,6 @@ namespace {
 
 constexpr size_t kMaxElements = 16;  // Of one array, in one loop.
 
-bool same_element(const Stmt& a, const Stmt& b) {
-  return a.element == b.element && same(a.place.offset, b.place.offset) &&
-         std::ranges::equal(a.place.indexes, b.place.indexes, same);
-}
-
 bool apart(const Stmt& a, const Stmt& b) {
   const auto gap = constant_distance(a.place.offset, b.place.offset);
   if (!gap) return false;
@@ -67,8 +62,7 @@ class Promoter {
     Block elements;
     const bool unfit = any_stmt(loop.body, [&](const Stmt& stmt) {
       if (!stmt.touches_memory() || stmt.place.array != array) return false;
-      bool moves = false;
-      for_each_read({.place = stmt.place}, [&](VarId id) { moves |= changing.contains(id); });
+      const bool moves = mentions_any(stmt.place, changing);
       if (std::ranges::any_of(elements, [&](const Stmt& seen) { return same_element(seen, stmt); }))
         return false;
       const bool distinct =
@@ -85,8 +79,7 @@ class Promoter {
 
   static bool is_surely_written(const Stmt& loop, const Stmt& element) {
     return std::ranges::any_of(loop.body, [&](const Stmt& stmt) {
-      return stmt.writes_memory() && stmt.place.array == element.place.array &&
-             same_element(stmt, element);
+      return stmt.writes_memory() && same_element(stmt, element);
     });
   }
 
@@ -113,8 +106,7 @@ class Promoter {
     first.id = last.id = element.id;
     first.line = last.line = element.line;
     replace_stmts(loop.body, [&](Stmt stmt) -> Block {
-      if (!stmt.touches_memory() || stmt.place.array != array || !same_element(stmt, element))
-        return {std::move(stmt)};
+      if (!stmt.touches_memory() || !same_element(stmt, element)) return {std::move(stmt)};
       Stmt assignment =
           stmt.kind == Kind::Load
               ? set(stmt.var, region_.read(held))

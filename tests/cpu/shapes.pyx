@@ -333,3 +333,47 @@ def one_past_the_leader(const double[:, :] x, int[:] out):
             if x[i, j] > x[i, best]:
                 best = j + 1
         out[i] = best
+
+
+def thresholds(const float[:] x, int[:] out):
+    cdef Py_ssize_t i
+    for i in prange(x.shape[0], nogil=True):
+        out[i] = (
+            (x[i] < 0.1) + 2 * (x[i] <= 0.1) + 4 * (x[i] > 0.7) + 8 * (x[i] >= 0.7)
+            + 16 * (0.7 < x[i]) + 32 * (0.1 >= x[i]) + 64 * (-0.1 > x[i]) + 128 * (-0.7 <= x[i])
+            + 256 * (x[i] == 0.1) + 512 * (x[i] != 0.5) + 1024 * (x[i] < 1e300)
+        )
+
+
+def choices(const double[:] x, double[:] a, double[:] b):
+    cdef Py_ssize_t i
+    cdef double square
+    for i in prange(x.shape[0], nogil=True):
+        if x[i] < 0:
+            square = x[i] * x[i]
+            a[i] = square
+            b[i] = square + x[i]
+        else:
+            a[i] = 2
+            b[i] = x[i] - 1
+        if b[i] > 0.5:
+            b[i] = 0.5
+        elif b[i] < -0.1:
+            b[i] = -0.1
+
+
+def row_folds(const int[:, :] a, int[:, :] out):
+    cdef Py_ssize_t i, j
+    cdef int count, least, bits
+    cdef long total = 0
+    for i in prange(a.shape[0], nogil=True):
+        count, least, bits = 3, a[i, 0], 0
+        for j in range(a.shape[1]):
+            least = min(least, a[i, j])
+            total += a[i, j]
+            if a[i, j] < 0:
+                continue
+            count = count + 1
+            bits = bits ^ a[i, j]
+        out[i, 0], out[i, 1], out[i, 2] = count, least, bits
+    return total

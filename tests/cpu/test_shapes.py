@@ -205,3 +205,22 @@ def test_a_leader_outside_the_row_raises_only_if_it_is_looked_up(pair):
     pair.check("cpu", "one_past_the_leader", x, out)
     pair.check("cpu", "leaders", x[:, :0], 7, out)
     pair.check("cpu", "leaders", x, 100, out, raises=IndexError)
+
+
+def test_floats_beside_a_literal_fall_on_its_right_side(pair):
+    near = np.float32([0.1, 0.7, -0.1, -0.7, 0.5, np.inf, np.nan])
+    x = np.tile([np.nextafter(near, -np.inf), near, np.nextafter(near, np.inf)], 9).ravel()
+    pair.check("cpu", "thresholds", x, np.zeros(len(x), np.intc))
+
+
+@pytest.mark.parametrize("n", LENGTHS)
+def test_stores_in_both_arms_keep_their_order_in_place(pair, n):
+    x, y = normal(n), normal(n)
+    for arguments in ((x, y, normal(n)), (x, x, y), (x, y, x), (x, y, y)):
+        pair.check("cpu", "choices", *arguments)
+
+
+@pytest.mark.parametrize("shape", TABLES)
+def test_lanes_fold_integers_by_themselves(pair, shape):
+    a = rng.integers(-(2**31), 2**31, shape, np.intc)
+    pair.check("cpu", "row_folds", a, np.zeros((len(a), 3), np.intc))

@@ -6,6 +6,7 @@
 #include "analysis/liveness.hpp"
 #include "ir/walk.hpp"
 #include "transform/loops.hpp"
+#include "transform/results.hpp"
 
 namespace cyoffload::transform {
 
@@ -74,6 +75,7 @@ Shapes::Shapes(const Region& region, const Stmt& loop)
   });
   find_serial();
   variables_[loop.var] = {integer(1)};
+  for (const auto& [id, op] : folds_) variables_[id] = {};
   for (std::vector<Around> around{{&loop, &loop.body}}; std::exchange(changed_, false);) {
     walk(loop.body, around);
   }
@@ -81,12 +83,19 @@ Shapes::Shapes(const Region& region, const Stmt& loop)
 
 void Shapes::find_serial() {
   serial_variables_ = analysis::carried_by(loop_);
+  for (const VarId id : serial_variables_) {
+    const Expr var = region_.read(id);
+    if (var->type.is_bool() || var->type.bytes() < 4) continue;
+    if (const auto op = folding_operation(loop_.body, var, region_.fastmath)) folds_[id] = *op;
+  }
   serial_variables_.merge(analysis::live_out_of(region_, loop_));
+  std::erase_if(serial_variables_, [&](VarId id) { return folds_.contains(id); });
   for (std::set<VarId> done; done != serial_variables_;) {
     for (const VarId id : std::set(serial_variables_)) {
       if (done.insert(id).second) mark_serial(loop_.body, id);
     }
   }
+  std::erase_if(folds_, [&](const auto& fold) { return serial_variables_.contains(fold.first); });
 }
 
 // Marks the shortest run of statements that holds every use of the variable and is in no loop.
@@ -125,6 +134,7 @@ void Shapes::walk(const Block& block, std::vector<Around>& around) {
 }
 
 void Shapes::assign(const Stmt& stmt, LaneShape shape, const std::vector<Around>& around) {
+  if (folds_.contains(stmt.var)) blended_.insert(&stmt);
   for (size_t depth = 1; depth < around.size() && !blends(stmt); ++depth) {
     if (diverges(*around[depth].stmt) && outlives(stmt.var, depth, around)) blended_.insert(&stmt);
   }

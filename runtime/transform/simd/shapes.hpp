@@ -44,6 +44,10 @@ class Shapes {
   bool is_serial(const ir::Stmt& stmt) const { return serial_.contains(&stmt); }
   const std::set<ir::VarId>& serial_variables() const { return serial_variables_; }
 
+  // Variables that the loop only folds values into, in an order that does not matter. Each lane
+  // keeps a result of its own.
+  const std::map<ir::VarId, ir::Op>& folds() const { return folds_; }
+
   // Each lane has its own copy of the array.
   bool is_per_lane(ir::ArrayId array) const { return per_lane_.contains(array); }
 
@@ -72,6 +76,7 @@ class Shapes {
   const ir::Stmt& loop_;
   const ir::Expr partial_number_;
   std::map<ir::VarId, LaneShape> variables_;
+  std::map<ir::VarId, ir::Op> folds_;
   std::set<ir::VarId> unsteady_, serial_variables_;
   std::set<const ir::Stmt*> divergent_, blended_, serial_;
   std::set<ir::ArrayId> per_lane_;

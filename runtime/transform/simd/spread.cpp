@@ -3,10 +3,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "analysis/liveness.hpp"
 #include "ir/walk.hpp"
 #include "transform/loops.hpp"
-#include "transform/results.hpp"
 #include "transform/simd/shapes.hpp"
 
 namespace cyoffload::transform {
@@ -74,32 +72,6 @@ void fix_start(Region& region, StmtId id) {
   });
 }
 
-// Integers wrap alike in any type that is wide enough.
-const Expr& without_widening(const Expr& expr, Type type) {
-  const bool resizes =
-      expr->op == Op::Cast && expr->type.is_integer() && expr->operands[0]->type.is_integer();
-  return resizes && expr->operands[0]->type.bytes() >= type.bytes() &&
-                 expr->type.bytes() >= type.bytes()
-             ? without_widening(expr->operands[0], type)
-             : expr;
-}
-
-bool adds_to(const Expr& value, const Expr& var) {
-  const Expr& sum = without_widening(value, var->type);
-  if (same(sum, var)) return true;
-  if (sum->op != Op::Add && sum->op != Op::Sub) return false;
-  const Expr &left = sum->operands[0], &right = sum->operands[1];
-  if (!mentions(right, var->id)) return adds_to(left, var);
-  return sum->op == Op::Add && !mentions(left, var->id) && adds_to(right, var);
-}
-
-bool is_sum(const Stmt& loop, const Expr& var) {
-  return !any_stmt(loop.body, [&](const Stmt& stmt) {
-    return uses_variable(stmt, var->id) &&
-           !(stmt.kind == Kind::Set && stmt.var == var->id && adds_to(stmt.operands[0], var));
-  });
-}
-
 }  // namespace
 
 Region spread_state(Region region, StmtId loop, const std::set<VarId>& state) {
@@ -116,23 +88,6 @@ Region spread_state(Region region, StmtId loop, const std::set<VarId>& state) {
   std::erase_if(
       merge, [&](const Stmt& stmt) { return !std::ranges::includes(spread, assigned_in({stmt})); });
   region.body = spreader.around(std::move(region.body), std::move(merge));
-  return region;
-}
-
-Region spread_sums(Region region, StmtId loop) {
-  fix_start(region, loop);
-  Spreader spreader(region, loop);
-  Block merge;
-  for (const VarId id : analysis::carried_by(*find_loop(region.body, loop))) {
-    const Expr var = region.read(id);
-    const bool commutes = var->type.is_integer() || (var->type.is_float() && region.fastmath);
-    if (!commutes || !is_sum(*find_loop(region.body, loop), var)) continue;
-    const Expr incoming = region.fresh("incoming", var->type);
-    spreader.add(id, identity_of(Op::Add, var->type), incoming->id);
-    merge.push_back(set(id, add(var, incoming)));
-  }
-  replace_loop(region.body, loop,
-               [&](Stmt stmt) { return spreader.around({std::move(stmt)}, merge); });
   return region;
 }
 

@@ -13,7 +13,4 @@ namespace cyoffload::transform {
 // Unless the loop is the region's own, they must commute.
 ir::Region spread_state(ir::Region region, ir::StmtId loop, const std::set<ir::VarId>& state);
 
-// For the other sums that any order leaves the same, or that `fastmath` lets change.
-ir::Region spread_sums(ir::Region region, ir::StmtId loop);
-
 }  // namespace cyoffload::transform

@@ -5,6 +5,7 @@
 
 #include "ir/walk.hpp"
 #include "transform/loops.hpp"
+#include "transform/simd/folds.hpp"
 #include "transform/simd/lanes.hpp"
 #include "transform/simd/vectors.hpp"
 
@@ -21,7 +22,7 @@ constexpr int kMostUntestedNodes = 48;
 // runs only while some lane is active.
 class Step {
  public:
-  Step(Vectors vectors, const Widening& widening) : vectors_(vectors), widening_(widening) {}
+  Step(Vectors& vectors, const Widening& widening) : vectors_(vectors), widening_(widening) {}
 
   // `count` is null for a step that has an iteration for every lane.
   Block make(const Block& body, const Expr& count) {
@@ -197,7 +198,7 @@ class Step {
       for_each_expr(stmt, [&](const Expr& expr) {
         risky |= may_trap(expr);
         for_each_node(expr, [&](const Expr& node) {
-          nodes += node->op == Op::Call ? node->function->cycles * 2 : node->op == Op::Div ? 8 : 1;
+          nodes += node->op == Op::Call ? node->function->cycles * 3 : node->op == Op::Div ? 8 : 1;
         });
       });
       return risky || nodes > kMostUntestedNodes;
@@ -278,7 +279,7 @@ class Step {
     return {branch(vectors_.any(masks), std::move(result))};
   }
 
-  Vectors vectors_;
+  Vectors& vectors_;
   const Widening& widening_;
   std::vector<Scope> scopes_;
   std::map<int, int> labels_;  // Of the blocks that lanes leave together.
@@ -339,8 +340,11 @@ Region widen(Region region, const Widening& widening) {
   const int most_copies = (shapes.uses_partials() ? kPartials : 64) / lanes;
   const int copies = widening.peels ? std::min(widening.copies, most_copies) : 1;
   const int width = lanes * copies;
+  Folds folds(region, shapes);
   const auto step = [&](int step_copies, const Expr& count) {
-    return Step({region, shapes, lanes, step_copies, width}, widening).make(loop.body, count);
+    Vectors vectors(region, shapes, lanes, step_copies, width);
+    folds.add(vectors);
+    return Step(vectors, widening).make(loop.body, count);
   };
 
   const Expr begin = region.fresh("begin");
@@ -357,6 +361,7 @@ Region widen(Region region, const Widening& widening) {
   const Expr count = binary(Op::Min, sub(end, region.read(loop.var)), integer(lanes));
   widened.push_back(for_loop(loop.var, rest, end, integer(lanes), step(1, count)));
   enlarge_lane_arrays(region, widened, width);
+  widened = folds.around(std::move(widened));
   replace_loop(region.body, widening.loop, [&](Stmt) { return widened; });
   return region;
 }

@@ -13,6 +13,7 @@
 #include "transform/simd/interchange.hpp"
 #include "transform/simd/interior.hpp"
 #include "transform/simd/jam.hpp"
+#include "transform/simd/join_stores.hpp"
 #include "transform/simd/lane_scratch.hpp"
 #include "transform/simd/live_ranges.hpp"
 #include "transform/simd/pack.hpp"
@@ -246,9 +247,7 @@ TEST(Leaders, AreLookedUpOnlyWhenTheyChange) {
         (load s a (i c) (i64 0))
         (for j (i64 0) n (i64 1)
           (load x a (i j) (i64 0))
-          (if (gt x s) (
-            (set c j)
-            (if (lt (add j (i64 1)) n) ( (load s a (i c) (i64 0))) ())) ()))) (
+          (if (gt x s) ( (set c j) (set s x)) ()))) (
         (for j (i64 0) n (i64 1)
           (load x a (i j) (i64 0))
           (load s a (i c) (i64 0))
@@ -265,26 +264,56 @@ TEST(Leaders, StayWhereTheMoveWouldShow) {
   }
 }
 
-TEST(Spread, TakesIntegerSumsOnly) {
-  expect_body(spread_sums(region_with(R"(
-    (for j (i64 0) n (i64 1) (set c (add c j)) (set s (add s (f64 0.1))))
-    (store out (i c) (i64 0) s))"),
-                          1),
+TEST(JoinStores, LeavesOneStoreAfterAChainOfChoices) {
+  expect_body(join_stores(region_with(R"(
+    (load x a (i n) (i64 0))
+    (if (lt x (f64 0)) ((store out (i n) (i64 0) (f64 0)))
+      ((if (lt x (f64 1)) ((store out (i n) (i64 0) x)) ((store out (i n) (i64 0) (f64 1)))))))")),
               R"(
     (for i (i64 0) n (i64 1)
-      (for partial (i64 0) (i64 32) (i64 1)
-        (store c () (mul partial (i64 8)) (i64 0)))
-      (for j (i64 0) n (i64 1)
-        (load c.12 c () (mul (and j (i64 31)) (i64 8)))
-        (set c.11 c.12)
-        (set c.11 (add c.11 j))
-        (set s (add s (f64 0.1)))
-        (store c () (mul (and j (i64 31)) (i64 8)) c.11))
-      (for partial (i64 0) (i64 32) (i64 1)
-        (load c.10 c () (mul partial (i64 8)))
-        (set incoming c.10)
-        (set c (add c incoming)))
-      (store out (i c) (i64 0) s)))");
+      (load x a (i n) (i64 0))
+      (if (lt x (f64 0)) ( (set stored.10 (f64 0))) (
+        (if (lt x (f64 1)) ( (set stored x)) ( (set stored (f64 1))))
+        (set stored.10 stored)))
+      (store out (i n) (i64 0) stored.10)))");
+}
+
+TEST(JoinStores, StoresAgainWhatNoArmCorrects) {
+  const auto correction = [](const std::string& afterwards) {
+    return region_with(
+        "(load x a (i n) (i64 0)) (store out (i n) (i64 0) x)"
+        "(if (lt x (f64 0)) ((store out (i n) (i64 0) (f64 0))" +
+        afterwards + ") ())");
+  };
+  expect_body(join_stores(correction("")), R"(
+    (for i (i64 0) n (i64 1)
+      (load x a (i n) (i64 0))
+      (set stored x)
+      (store out (i n) (i64 0) stored)
+      (if (lt x (f64 0)) ( (set stored (f64 0))) ())
+      (store out (i n) (i64 0) stored)))");
+  const Region seen = correction("(load s a (i c) (i64 0))");
+  EXPECT_EQ(to_text(join_stores(seen)), to_text(seen));
+}
+
+TEST(JoinStores, LeavesThoseToOtherPlaces) {
+  for (const std::string other : {"(store out (i n) (i64 0) x)", "(store a (i c) (i64 0) x)",
+                                  "(set c n) (store out (i c) (i64 0) x)",
+                                  "(store a (i c) (i64 0) x) (store out (i c) (i64 0) x)"}) {
+    const Region region =
+        region_with("(if (lt i row) ((store out (i c) (i64 0) s)) (" + other + "))");
+    EXPECT_EQ(to_text(join_stores(region)), to_text(region));
+  }
+}
+
+TEST(Shapes, FoldOnlyWhatAnyOrderLeavesTheSame) {
+  const Region region = region_with(R"(
+    (for j (i64 0) n (i64 1)
+      (set c (add c j)) (set s (add s (f64 0.1))) (set k (add k j)) (store out (i j) (i64 0) (cast f64 k)))
+    (store out (i c) (i64 0) s))");
+  const Shapes shapes(region, *find_loop(region.body, 1));
+  ASSERT_EQ(shapes.folds().size(), 1);
+  EXPECT_EQ(region.variables[shapes.folds().begin()->first].name, "c");
 }
 
 TEST(Shapes, TellUniformLinearAndVaryingApart) {
