@@ -8,12 +8,12 @@ from pathlib import Path
 
 import oracle
 import pytest
+from processor import INSTRUCTION_SETS
 
 from cyoffload import _runtime, frontend
 
 HERE = Path(__file__).parent
 HEADER = HERE.parents[1] / "runtime" / "include" / "cyoffload.h"
-INSTRUCTION_SETS = ["baseline", "avx2", "avx512"]
 
 
 def run(command, **environment):

@@ -15,11 +15,11 @@ from pathlib import Path
 from random import Random
 
 import oracle
+from processor import INSTRUCTION_SETS
 
 from .arguments import Arguments, Call
 from .program import Program, functions_at, module_source
 
-INSTRUCTION_SETS = ("baseline", "avx2", "avx512")
 _MEMORIES = ("", "", "", "256K")  # With so little, a device takes most launches in pieces.
 
 _QUICK_POCL = {

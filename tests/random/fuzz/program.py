@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from random import Random
 
-from . import loops, statements
+from . import loops, nests, statements
 from .expressions import condition
 from .scope import DTYPES, SIZES, Names, Scope, record_of
 from .tree import Node, sequence, statement, tidy, words
@@ -26,11 +26,11 @@ _RECORD = """ctypedef struct {}:
 SCALARS = (*SIZES, "d", "k", "x")  # Three sizes, a short distance, any integer, any float.
 _SHAPES = {
     statements.block: 8,
-    statements.all_pairs: 1,
+    nests.all_pairs: 1,
     statements.fold: 1,
-    statements.totals: 2,
-    statements.border_filter: 0.8,
-    statements.few_cells: 0.5,
+    nests.totals: 2,
+    nests.border_filter: 0.8,
+    nests.few_cells: 0.5,
     statements.leader: 0.4,
 }
 _PRANGES = {

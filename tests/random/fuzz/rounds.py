@@ -5,8 +5,10 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from functools import partial
 
+from processor import INSTRUCTION_SETS
+
 from .arguments import choose_call
-from .batch import INSTRUCTION_SETS, Batch
+from .batch import Batch
 from .program import generate
 
 _CALLS = 4  # Of each program, on each target.

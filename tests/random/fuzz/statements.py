@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import replace
-from functools import partial
 
 from . import loops, places, rows
 from .expressions import condition, expression, value_for, whole
@@ -20,11 +19,11 @@ _LOOPS = {
 
 def block(scope, budget):
     if budget <= 1:
-        return _simple(scope)
+        return simple(scope)
     if scope.chance(0.35):
         return let(scope, lambda inner, _: block(inner, budget - 1))
     share = scope.random.randint(1, budget)
-    first = _simple(scope) if share == 1 else _compound(scope, share - 1)
+    first = simple(scope) if share == 1 else _compound(scope, share - 1)
     return first if share == budget else sequence(first, block(scope, budget - share))
 
 
@@ -74,11 +73,11 @@ def _operator(scope, ctype):
     return scope.pick(*["+="] * 5, "-=", "*=", *bitwise)
 
 
-def _simple(scope):
+def simple(scope):
     outside = not scope.returns
     weights = {
         store: 8,
-        _assign: 4 * bool(scope.locals),
+        assign: 4 * bool(scope.locals),
         _scatter: 1.2,
         _mark: 0.5,
         _fill: 0.3,
@@ -91,7 +90,7 @@ def _simple(scope):
     return scope.weighted(weights)(scope)
 
 
-def _assign(scope, name=None):
+def assign(scope, name=None):
     name = name or scope.pick(*scope.locals)
     # An in-place operator would make it a reduction, which the loop may not read.
     forms = ("V = V + $0", "V = V + $0", "V = $0", "V = V * $0", "V = max(V, $0)", "V = V - $0")
@@ -157,7 +156,7 @@ def _last_value(scope):
 def _carry(scope):
     """A variable that an iteration may read as an earlier one left it."""
     name = scope.result(scope.ctype(), "1")
-    change = statement(scope.pick("$0", "if $1:\n    $0"), _assign(scope, name), condition(scope))
+    change = statement(scope.pick("$0", "if $1:\n    $0"), assign(scope, name), condition(scope))
     parts = scope.random.sample([change, store(scope, name)], 2)
     return statement("$0", sequence(*parts), binds=[name])
 
@@ -175,8 +174,27 @@ def _compound(scope, budget):
 
     room = scope.loops < 3
     weights = {_branch: 4, guard: 3, _call: 2, nest: 4 * room, fold: 3 * room}
-    weights |= {row: 2.5 * room, _call_with_pointer: 0.5, leader: 0.4 * room}
+    weights |= {row: 2.5 * room, _call_with_pointer: 0.5, leader: 0.4 * room, _piecewise: 1.5}
     return scope.weighted(weights)(scope, budget)
+
+
+def _piecewise(scope, budget):
+    """One element, written in both arms of a branch, or before it and then perhaps again."""
+    place, ctype = places.writable(scope)
+
+    def write():
+        value = value_for(scope, ctype)
+        own = statement("$0 = fabs($1)" if kind_of(ctype) == "float" else "$0 = $1", place, value)
+        return sequence(own, simple(scope)) if budget > 2 and scope.chance(0.4) else own
+
+    forms = ("if $3:\n    $0\nelse:\n    $1", "$0\nif $3:\n    $1")
+    forms += (
+        "$0\nif $3:\n    $1\nelif $4:\n    $2",
+        "if $3:\n    $0\nelif $4:\n    $1\nelse:\n    $2",
+    )
+    template = scope.pick(*forms)
+    third = write() if "$2" in template else sequence()
+    return statement(template, write(), write(), third, condition(scope), condition(scope))
 
 
 def _branch(scope, budget):
@@ -192,61 +210,14 @@ def fold(scope, budget):
     def rest(scope, name):
         def body(inner):
             before = [block(inner, budget - 2)] if budget > 2 else []
-            return sequence(*before, _assign(inner, name))
+            return sequence(*before, assign(inner, name))
 
         loop = scope.weighted(_LOOPS)(scope, body)
         if scope.chance(0.1):
-            loop = statement("$0", _with_else(loop, _assign(scope, name)))
+            loop = statement("$0", _with_else(loop, assign(scope, name)))
         return sequence(loop, store(scope, name))
 
     return let(scope, rest, value=node("literal", scope.pick("0", "0", "1")))
-
-
-def totals(scope, budget, names=()):
-    """Inner loops that work towards several values at once, as threads that share a row must."""
-    if len(names) < 2 or (len(names) < 4 and scope.chance(0.4)):
-        ctype = scope.ctype(scope.pick("int", "float"))
-        return let(scope, lambda inner, name: totals(inner, budget, (*names, name)), ctype)
-
-    def updates(inner):
-        chosen = scope.random.sample(names, scope.pick(1, 2))
-        parts = [_assign(inner, name) for name in chosen] + [_simple(inner)] * scope.chance(0.3)
-        return sequence(*parts)
-
-    def perhaps(inner, part):
-        if inner.chance(0.6):
-            return part(inner)
-        return statement(
-            "if $2:\n    $0\nelse:\n    $1", part(inner), updates(inner), condition(inner)
-        )
-
-    def loop(inner, body):
-        return inner.pick(*[loops.rectangular] * 3, loops.triangular, loops.ragged)(inner, body)
-
-    def turn(inner):
-        nested = inner.loops < 3 and inner.chance(0.35)
-        return perhaps(inner, (lambda within: loop(within, turn)) if nested else updates)
-
-    def passes(inner):
-        return loop(
-            inner, lambda within: sequence(*(turn(within) for _ in range(1 + (budget > 3))))
-        )
-
-    return sequence(perhaps(scope, passes), *(store(scope, name) for name in names))
-
-
-def few_cells(scope, _):
-    """An inner loop that keeps coming back to a few elements of a row, of which two may be one."""
-    array = scope.array("output", scope.ctype(), 2)
-    template = "$0 = fabs($1 + $2)" if kind_of(array.ctype) == "float" else "$0 = $1 + $2"
-
-    def cell():
-        return places.element(array, [places.plain(scope.counters[0]), places.fixed(scope)])
-
-    def update(inner):
-        return statement(template, cell(), cell(), value_for(inner, array.ctype))
-
-    return loops.rectangular(scope, lambda inner: sequence(update(inner), update(inner)))
 
 
 def leader(scope, budget):
@@ -262,8 +233,8 @@ def leader(scope, budget):
         j, order = inner.counters[-1], scope.pick("<", ">", "<=", ">=")
         choice = f"if $0 {order} $1:\n    {best.text} = {j.text}"
         parts = [statement(choice, item(j), item(best), uses=[best.text, j.text])]
-        parts += [_assign(inner)] if inner.locals and scope.chance(0.4) else []
-        parts += [_simple(inner.plus(counters=(best,)))] * (budget > 4)
+        parts += [assign(inner)] if inner.locals and scope.chance(0.4) else []
+        parts += [simple(inner.plus(counters=(best,)))] * (budget > 4)
         return sequence(*scope.random.sample(parts, len(parts)))
 
     search = sequence(loops.over(scope, size, turn), store(scope, best.text))
@@ -275,56 +246,6 @@ def _with_else(loop, otherwise):
         return loop
     template = f"{loop.template}\nelse:\n    ${len(loop.children)}"
     return replace(loop, template=template, children=(*loop.children, otherwise))
-
-
-def all_pairs(scope, budget):
-    """The nest of a matrix product or a table of distances."""
-    ctype = scope.ctype()
-    kind = kind_of(ctype)
-
-    def operand(outer, inner):
-        indexes = [places.plain(outer), places.plain(inner)][:: scope.pick(1, 1, -1)]
-        return node(kind, "$0", places.element(scope.array("input", ctype, 2), indexes))
-
-    def term(inner, name):
-        i, j, k = inner.counters
-        form = scope.pick("$0 * $1", "($0 - $1) * ($0 - $1)", "min($0, $1)", "$0 * $1 + $2")
-        extra = [expression(inner, kind, 1)] if "$2" in form else []
-        operands = operand(i, k), operand(j, k), *extra
-        return statement(f"{name} = {name} + {form}", *operands, uses=[name])
-
-    def pair(scope, name):
-        depth = loops.over(scope, "p", lambda inner: term(inner, name))
-        return sequence(depth, store(scope, name), *[block(scope, budget // 3)] * (budget > 4))
-
-    def columns(inner):
-        return let(inner, pair, ctype, node("literal", "0"))
-
-    return scope.pick(loops.rectangular, loops.rectangular, loops.triangular)(scope, columns)
-
-
-def border_filter(scope, budget):
-    """A light stencil along rows, which is where a loop's edges are split off."""
-    ctype = scope.ctype()
-    source = scope.array("input", ctype, 2)
-
-    def tap(name, inner):
-        indexes = [places.plain(inner.counters[0]), places.plain(inner.counters[-1])]
-        template = f"{name} = {name} {scope.pick('+', '-')} $0"
-        return statement(template, places.element(source, indexes), uses=[name])
-
-    def taps(inner, name):
-        def arm(within):
-            within = replace(within, counters=(*within.counters, inner.counters[-1]))
-            return loops.bordered(within, partial(tap, name))
-
-        arms = [
-            loops.over(inner, "3", arm) if inner.chance(0.4) else arm(inner)
-            for _ in range(1 + (budget > 2))
-        ]
-        return sequence(*arms, store(inner, name))
-
-    return loops.rectangular(scope, lambda inner: let(inner, taps, ctype, node("literal", "0")))
 
 
 def _call(scope, budget):
