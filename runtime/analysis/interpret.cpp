@@ -105,7 +105,14 @@ class Interpreter {
   // Any value that a variable comes to by drifting from `start`.
   const Known* drifted(VarId id, const Affine& start, int drift) {
     const Known* known = any_value_of(id);
-    facts_.symbols.back().bounds = {(*known->form - start) * drift};
+    // No loop lasts long enough for small steps to go this far, so `j + 1` cannot wrap.
+    constexpr Wide kFar = Wide{1} << 61;
+    const bool starts_near = range_of(start, facts_.symbols, {}).within({-kFar, kFar});
+    Symbol& symbol = facts_.symbols.back();
+    symbol.bounds = {(*known->form - start) * drift};
+    if (starts_near) {
+      symbol.range = {std::max(symbol.range.low, -2 * kFar), std::min(symbol.range.high, 2 * kFar)};
+    }
     return known;
   }
 

@@ -65,6 +65,11 @@ bool copies_would_round(const Facts& facts, ArrayId array) {
   const bool crowded = facts.at_launch && touched &&
                        Wide{facts.trips} * std::ssize(updates) * updates[0]->bytes() >
                            touched->high - touched->low + 1;
+  const auto comes_back = [&](const Access* update) {
+    const uint32_t inner_loops = (1U << update->loops.size()) - 2;
+    return (facts.stmts[update->stmt->id].varies & inner_loops) != inner_loops;
+  };
+  if (!crowded && std::ranges::all_of(updates, comes_back)) return true;
   return std::ranges::any_of(updates, [&](const Access* update) {
     const uint32_t innermost = 1U << (update->loops.size() - 1);
     const auto repeats = [&](const Access* other) {

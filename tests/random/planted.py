@@ -9,7 +9,9 @@ import re
 import subprocess
 import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
@@ -77,15 +79,23 @@ def build(root):
     return root / "build-offline" / "site"
 
 
-def regions_until_found(fault, site, most):
-    campaign = [sys.executable, Path(__file__).with_name("campaign.py"), "--unoptimised"]
-    campaign += ["--devices", fault.target, "--regions=50", f"--modules={most // 50}", "--jobs=1"]
-    campaign += ["--seconds=inf", "--most-shrunk=0", "--stop-at-failure"]
-    environment = os.environ | {"PYTHONPATH": str(site), "PLANTED": fault.name}
+def failing_regions(site, planted, *options):
+    campaign = [sys.executable, Path(__file__).with_name("campaign.py"), "--unoptimised", *options]
+    campaign += ["--jobs=1", "--seconds=inf", "--most-shrunk=0", "--stop-at-failure"]
+    environment = os.environ | {"PYTHONPATH": str(site), "PLANTED": planted}
     output = subprocess.run(campaign, env=environment, capture_output=True, text=True).stdout
-    return min(
-        (int(number) + 1 for number in re.findall(r"(?m)^FAILED 0\.(\d+)/", output)), default=None
-    )
+    return [int(number) for number in re.findall(r"(?m)^FAILED 0\.(\d+)/", output)]
+
+
+def regions_until_found(fault, site, most):
+    target = f"--devices={fault.target}"
+    found = failing_regions(site, fault.name, target, "--regions=50", f"--modules={most // 50}")
+    if not found:
+        return None
+    first = min(found)
+    unplanted = failing_regions(site, "", target, f"--only=0.{first}")
+    assert not unplanted, f"region 0.{first} fails with no fault planted"
+    return first + 1
 
 
 def main():
@@ -93,10 +103,9 @@ def main():
     parser.add_argument("--most", type=int, default=2000, help="regions to try for each fault")
     most = parser.parse_args().most
     missed = 0
-    with tempfile.TemporaryDirectory() as folder:
-        site = build(Path(folder))
-        for fault in FAULTS:
-            count = regions_until_found(fault, site, most)
+    with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(os.cpu_count()) as pool:
+        search = partial(regions_until_found, site=build(Path(folder)), most=most)
+        for fault, count in zip(FAULTS, pool.map(search, FAULTS), strict=True):
             print(f"| `{fault.name}` | {fault.effect} | {count or 'Not found'} |", flush=True)
             missed += count is None
     return missed

@@ -337,3 +337,21 @@ def scatter_after_skipping(const long[:] index, const long[:] rows, const double
             if x[rows[j], 0] > 0:
                 continue
             _unused = x[i // 8, 1]
+
+
+def added_in_rounds(const float[:] x, const long[:] index, float[:] out):
+    cdef Py_ssize_t i, j, turn
+    for i in prange(x.shape[0] // 2, nogil=True):
+        for turn in range(3):
+            for j in range(2):
+                out[index[2 * i + j]] += x[i] * x[turn]
+
+
+def added_while_stepping(const float[:] x, float[:] out):
+    cdef Py_ssize_t i, j, turn
+    for i in prange(x.shape[0] // 2, nogil=True):
+        for turn in range(3):
+            j = -1
+            while j + 1 < 2:
+                j = j + 1
+                out[2 * i + j] += x[i] * x[turn]

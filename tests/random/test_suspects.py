@@ -48,6 +48,8 @@ CASES = [
     ("scale_rows", THERE, 8 * np.arange(len(table) + 1), table.ravel().astype("f")),
     ("greatest_negative", THERE, 1 + repeating[:37].astype("u2") % 9, ones(33, dtype="i4")),
     ("added_twice", THERE, digits.astype("f") / 7, ones(COUNT + 1, dtype="f") / 3),
+    ("added_in_rounds", THERE, 1 + digits.astype("f") / 7, shuffled, ones(dtype="f") / 3),
+    ("added_while_stepping", THERE, 1 + digits.astype("f") / 7, ones(dtype="f") / 3),
     ("mark", THERE, repeating, 2 * ones(dtype="u1")),
     ("mark_neighbours", THERE, digits, 2 * ones(COUNT + 2, dtype="i4")),
     ("clear_overlapping", THERE, ones(2 * COUNT + 5, dtype="i4"), COUNT),
