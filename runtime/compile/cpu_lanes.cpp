@@ -96,9 +96,10 @@ bool arrange(Draft& draft, const Facts& facts, const LaneChoice& choice) {
   }
   std::set<VarId> state;
   const Stmt& loop = *find_loop(region.body, choice.loop);
-  const auto folds = escapes(loop.body) ? std::map<VarId, Op>() : Shapes(region, loop).folds();
+  // Lanes fold integers by themselves, unless an error could cut that short.
+  std::map<VarId, Op> folds;
+  if (!region.state.empty() && !escapes(loop.body)) folds = Shapes(region, loop).folds();
   for (const State& entry : region.state) {
-    // Lanes fold integers by themselves, unless an error could cut that short.
     if (folds.contains(entry.var) && entry.identity->type.is_integer()) continue;
     if (entry.commutes || choice.loop == outermost) state.insert(entry.var);
   }

@@ -89,6 +89,12 @@ bool escapes(const Block& block) {
   });
 }
 
+void rewrite(Block& block, const std::function<Expr(const Expr&)>& replace) {
+  edit_stmts(block, [&](Stmt& stmt) {
+    edit_exprs(stmt, [&](const Expr& expr) { return rewrite(expr, replace); });
+  });
+}
+
 Expr substitute(const Expr& expr, const std::map<VarId, Expr>& values) {
   return rewrite(expr, [&](const Expr& node) {
     const auto found = node->op == Op::Variable ? values.find(node->id) : values.end();

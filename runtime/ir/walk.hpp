@@ -29,6 +29,9 @@ std::set<VarId> read_in(const Block& block);
 // Whether control can get out of the block other than by its end: `fail`, `leave` or an outer exit.
 bool escapes(const Block& block);
 
+// Rewrites every expression of the block, at any depth.
+void rewrite(Block& block, const std::function<Expr(const Expr&)>& replace);
+
 Expr substitute(const Expr& expr, const std::map<VarId, Expr>& values);
 void substitute(Block& block, const std::map<VarId, Expr>& values);
 

@@ -27,9 +27,7 @@ class Disguiser {
       });
     }
     const auto replace = [&](const Expr& node) { return disguised(node); };
-    edit_stmts(region_.body, [&](Stmt& stmt) {
-      edit_exprs(stmt, [&](const Expr& expr) { return rewrite(expr, replace); });
-    });
+    rewrite(region_.body, replace);
   }
 
  private:

@@ -34,9 +34,7 @@ Expr narrowed(const Expr& node) {
 }  // namespace
 
 Region narrow_comparisons(Region region) {
-  edit_stmts(region.body, [](Stmt& stmt) {
-    edit_exprs(stmt, [](const Expr& expr) { return rewrite(expr, narrowed); });
-  });
+  rewrite(region.body, narrowed);
   return region;
 }
 

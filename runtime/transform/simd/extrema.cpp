@@ -22,9 +22,7 @@ Expr as_extremum(const Expr& node) {
 }  // namespace
 
 Region recognise_extrema(Region region) {
-  edit_stmts(region.body, [](Stmt& stmt) {
-    edit_exprs(stmt, [](const Expr& expr) { return rewrite(expr, as_extremum); });
-  });
+  rewrite(region.body, as_extremum);
   return region;
 }
 

@@ -324,10 +324,7 @@ void enlarge_lane_arrays(Region& region, Block& body, int lanes) {
 
 // Where each step begins with partial result 0, a compiler can then keep them all in registers.
 void fix_partials(Block& step, const Expr& number) {
-  const auto fixed = [&](const Expr& node) { return same(node, number) ? integer(0) : node; };
-  edit_stmts(step, [&](Stmt& stmt) {
-    edit_exprs(stmt, [&](const Expr& expr) { return rewrite(expr, fixed); });
-  });
+  rewrite(step, [&](const Expr& node) { return same(node, number) ? integer(0) : node; });
 }
 
 }  // namespace
